@@ -61,6 +61,9 @@ func (p NamePart) String() string {
 // MatchWildcard reports whether text matches pattern in any case, where * is any run of characters and ? is one.
 // Unlike path.Match it gives no meaning to /, \ or [, which names in a database may hold.
 func MatchWildcard(pattern, text string) bool {
+	if !strings.ContainsAny(pattern, "*?") {
+		return strings.EqualFold(pattern, text)
+	}
 	want, have := []rune(strings.ToUpper(pattern)), []rune(strings.ToUpper(text))
 	w, h := 0, 0
 	star, starEnd := -1, 0
