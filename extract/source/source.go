@@ -1,0 +1,150 @@
+// Package source is the contract between the extract and a database.
+//
+// A source yields committed transactions in commit order from a token, takes
+// acknowledgements, keeps its capture in step with the catalog, and opens
+// snapshots that have a position in its log. It keeps no files: all that it must
+// remember across a crash is in its Token and its Memos, which the extract
+// stores in the trail together with the changes that they cover.
+//
+// Errors come from message.Finalf or message.Transientf, and never hold a
+// password. After any error the extract closes the Source, and may open another.
+package source
+
+import (
+	"context"
+	"time"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+)
+
+// A Driver is one kind of database.
+type Driver interface {
+	// Login connects for DBLOGIN.
+	Login(ctx context.Context, login Login) (Admin, error)
+	// Open connects for capture, checks the database's prerequisites, and checks
+	// that the log still holds all that follows Config.From. A gap is a final error.
+	Open(ctx context.Context, config Config) (Source, error)
+}
+
+// A Token is a position between two transactions of the log, in the source's own
+// versioned encoding. The tokens of a released version must open in every later one.
+type Token []byte
+
+// A Selection is the tables that a command or a parameter file names.
+type Selection interface {
+	Matches(name change.TableName) bool
+}
+
+// An Owner is the extract that objects in the database, such as a slot, belong to.
+type Owner struct {
+	// Home is 8 lower-case hex digits, so that homes can use one group name.
+	Home string
+	// Group is the extract's name in upper case.
+	Group string
+}
+
+// Config is what Driver.Open needs.
+type Config struct {
+	Login  Login
+	Owner  Owner
+	Tables Selection
+	// From is where to resume. It is nil at the extract's first start, which begins
+	// at its registration, or at Begin for a source that needs none.
+	From Token
+	// Begin is when ADD EXTRACT … BEGIN NOW was typed.
+	Begin time.Time
+	Log   message.Logger
+}
+
+// A Source is one open capture. One goroutine calls it, and may leave it alone
+// for hours: the source keeps its own connections alive meanwhile.
+type Source interface {
+	// Start returns the position that Next goes on from: Config.From, if it was set.
+	Start() Token
+
+	// Reconcile begins to capture the selected tables that are not yet captured,
+	// stops capturing those no longer selected, and lists the selected tables that
+	// exist. It is called before the first Next, then every few seconds and before
+	// each Snapshot, always between transactions. Memos holds the last Memo of each
+	// table; it is read, not kept.
+	Reconcile(ctx context.Context, memos map[change.TableName][]byte) ([]Table, error)
+
+	// Next returns the next event, which is valid until the next call. Transactions
+	// come whole, as Begin, any number of Changes, and Commit. Between transactions
+	// it returns Idle as soon as it has nothing at hand, and from then on at least
+	// every 100 ms; inside one it may block until ctx ends.
+	//
+	// A limit is the position of an open snapshot. Next then yields every
+	// transaction that the snapshot shows and no other, and returns Idle, with a
+	// token that covers limit, until it is called without one.
+	//
+	// Changes of tables that are not selected may be yielded: the extract drops them.
+	Next(ctx context.Context, limit Token) (*Event, error)
+
+	// Acknowledge says that all up to token is durable, so the database may drop it.
+	// It is never given a token that Next or Start did not give.
+	Acknowledge(ctx context.Context, token Token) error
+
+	// Head returns a position after every transaction that has committed by now.
+	// Next reaches it even if nothing more is written.
+	Head(ctx context.Context) (Token, error)
+
+	// Covers reports whether a stream at position has yielded all up to mark.
+	Covers(position, mark Token) bool
+
+	// Describe says where token is, for INFO.
+	Describe(token Token) Place
+
+	// Snapshot opens a consistent view whose position the stream has not passed.
+	// It is called between transactions, and Next is not called meanwhile. If open
+	// transactions hold it up for longer than patience, it gives up with a
+	// *BlockedError, and the Source stays usable.
+	Snapshot(ctx context.Context, patience time.Duration) (Snapshot, error)
+
+	Close() error
+}
+
+// A Table is a selected table that exists now.
+type Table struct {
+	Name change.TableName
+	// Identity is the Identity of the table's definitions.
+	Identity string
+	// Memo is what the source wants to be told at the next Reconcile, also after a
+	// restart, to see what changed meanwhile. It is small, versioned, and the same
+	// while nothing changes.
+	Memo []byte
+	// Missed says why the stream may lack changes of this table from before this
+	// call, if it may: capture has only now begun, or was interrupted since the memo
+	// was made. The extract then loads the table.
+	Missed string
+	// Refusal says why the table cannot be captured, and the remedy.
+	Refusal error
+}
+
+// A Place is a position as people read it.
+type Place struct {
+	Log      string // PostgreSQL write-ahead log
+	Position string // LSN 0/16B3748
+}
+
+// An EventKind says which fields of an Event are set.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	Begin  EventKind = iota + 1 // sets Tx
+	Change                      // sets Record
+	Commit                      // sets Token, the position after this transaction
+	Idle                        // sets Token, which advances while only other tables change
+)
+
+// An Event is one step of the stream.
+type Event struct {
+	Kind EventKind
+	Tx   change.Transaction
+	// Record.Table stays the same pointer until the definition changes. Where the
+	// log has no DDL, the extract makes a DDL record from the difference.
+	Record change.Record
+	Token  Token
+}
