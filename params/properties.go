@@ -140,7 +140,7 @@ func (p *Properties) take(key string) (at Place, written string) {
 // Err returns the faults so far, or nil. It is for a target that cannot go on to ask for its other keys.
 func (p *Properties) Err() error {
 	_, err := p.result()
-	return err
+	return coded(err)
 }
 
 // javaKeys tune the Java side of other products, and cannot change the data.
@@ -171,7 +171,8 @@ func (p *Properties) Finish() ([]Notice, error) {
 		}
 		e.taken = true
 	}
-	return p.result()
+	notices, err := p.result()
+	return notices, coded(err)
 }
 
 // suggestKey prefers a known key with the same last part, since keys are often right but for their prefix.

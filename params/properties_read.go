@@ -11,13 +11,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/magiconair/properties"
+
+	"trailgate/internal/message"
 )
 
 // LoadProperties reads a properties file. Only a failure to read it is an error here: Finish reports its faults.
 func LoadProperties(path string) (*Properties, error) {
 	text, err := ReadText(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the properties file: %w; create it, or name another with TARGETDB LIBFILE libggjava.so SET property=<file>", err)
+		return nil, message.Finalf(message.BadParameters, "cannot read the properties file: %w; create it, or name another with TARGETDB LIBFILE libggjava.so SET property=<file>", err)
 	}
 	return ParseProperties(path, text), nil
 }

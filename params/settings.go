@@ -55,9 +55,7 @@ type Replicat struct {
 	File
 	Group string // in upper case
 	// Properties is the path of the properties file that TARGETDB LIBFILE names or implies.
-	// It is empty when the target is the database of Login.
 	Properties         string
-	Login              Login
 	Tables             Tables
 	GroupTransOps      int
 	CheckpointInterval time.Duration // CHECKPOINTSECS

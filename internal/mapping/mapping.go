@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/message"
 	"trailgate/params"
 )
 
@@ -174,6 +175,6 @@ func (m *Mapping) excluded(name change.TableName) bool {
 }
 
 func ambiguous(rule params.TableRule, one, other change.TableName) error {
-	return params.Fault{Place: rule.Place, Refused: true, Text: fmt.Sprintf(
-		"%v fits both %v and %v; write the name of the one you mean in full, with each part in double quotes", rule.Source, one, other)}
+	return message.Finalf(message.BadParameters, "%v: %v fits both %v and %v; write the name of the one you mean in full, with each part in double quotes",
+		rule.Place, rule.Source, one, other)
 }

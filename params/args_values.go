@@ -1,0 +1,183 @@
+package params
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	quotedPart = regexp.MustCompile(`"[^"]*"`)
+	variable   = regexp.MustCompile(`^\?[A-Za-z_]\w*$|^\?[A-Za-z_]\w*[/.]|\$\{\w+\}`)
+	macroCall  = regexp.MustCompile(`(?:^|\.)(#[\w$-]+)`)
+)
+
+// substitutionFault says why a word of a parameter file cannot be taken as it stands, or returns "".
+func substitutionFault(word string) string {
+	if !strings.ContainsAny(word, "?$#") {
+		return ""
+	}
+	word = quotedPart.ReplaceAllString(word, `""`)
+	if name := variable.FindString(word); name != "" {
+		return "the variable " + strings.TrimRight(name, "/.") + " " + NotBuilt + "; write its value in its place"
+	}
+	if call := macroCall.FindStringSubmatch(word); call != nil {
+		return "the macro call " + call[1] + " " + NotBuilt + `; write out its text, or start a comment with "--"`
+	}
+	return ""
+}
+
+// value takes the next word, still in its quotes, if problem finds nothing wrong with it. The second result of problem
+// is the remedy, if there is more to say than what was wanted.
+func (a *Args) value(want string, problem func(word string) (bad bool, remedy string)) (string, bool) {
+	if !a.More() {
+		a.mismatch(want, "")
+		return "", false
+	}
+	word := a.rest[0].Word + a.rest[0].Literal
+	unfilled := unquote(word) == word && strings.ContainsAny(word, "{<") && placeholder.MatchString(quotedPart.ReplaceAllString(word, ""))
+	if unquote(word) == "" || unfilled || a.inFile && substitutionFault(a.rest[0].Word) != "" {
+		a.mismatch(want, "")
+		return "", false
+	}
+	if bad, remedy := problem(word); bad {
+		a.mismatch(want, remedy)
+		return "", false
+	}
+	a.take()
+	return word, true
+}
+
+// Text takes a word or a quoted string. Want says what it is, as in "a host name".
+func (a *Args) Text(want string) string {
+	word, _ := a.value(want, func(string) (bool, string) { return false, "" })
+	return unquote(word)
+}
+
+// Int takes a whole number from least to most.
+func (a *Args) Int(least, most int) int { return a.number(wholeNumber(least, most), least, most) }
+
+func (a *Args) port() int { return a.number("a port number", 1, 65535) }
+
+func (a *Args) number(want string, least, most int) int {
+	var n int
+	_, ok := a.value(want, func(word string) (bool, string) {
+		var err error
+		n, err = strconv.Atoi(word)
+		return err != nil || n < least || n > most, ""
+	})
+	if !ok {
+		return 0
+	}
+	return n
+}
+
+// Path takes the path of a file or directory.
+func (a *Args) Path() string {
+	word, _ := a.value("a path", func(word string) (bool, string) {
+		return strings.Contains(word, `\`), `; write it with / in place of \`
+	})
+	return unquote(word)
+}
+
+// Trail takes the path of one trail.
+func (a *Args) Trail() string {
+	word, _ := a.value("the path of a trail", func(word string) (bool, string) {
+		path := unquote(word)
+		if strings.Contains(path, `\`) {
+			return true, `; write it with / in place of \`
+		}
+		last := path[strings.LastIndex(path, "/")+1:]
+		return strings.Trim(last, ".") == "" || strings.ContainsAny(last, "*?"), "; write it as ./dirdat/aa"
+	})
+	return unquote(word)
+}
+
+// TableName takes the name of a table, which may hold wildcards.
+func (a *Args) TableName() Name {
+	var name Name
+	a.value("a table's name", func(word string) (bool, string) {
+		var err error
+		if name, err = ParseName(word); err != nil {
+			return true, "; " + err.Error()
+		}
+		return false, ""
+	})
+	return name
+}
+
+func (a *Args) catalog() NamePart {
+	var parts []NamePart
+	_, ok := a.value("the name of a catalog", func(word string) (bool, string) {
+		parts, _ = parseNameParts(word)
+		return len(parts) != 1, ""
+	})
+	if !ok {
+		return NamePart{}
+	}
+	return parts[0]
+}
+
+var groupWildcard = regexp.MustCompile(`^[\w$#*?-]+$`)
+
+// GroupName takes the name of a group, which may hold wildcards, and returns it in upper case.
+func (a *Args) GroupName() string {
+	word, _ := a.value("a group's name", func(word string) (bool, string) { return !groupWildcard.MatchString(word), "" })
+	return strings.ToUpper(word)
+}
+
+// Password takes a password. No fault ever quotes it.
+func (a *Args) Password() string {
+	if !a.More() || a.rest[0].Secret == "" {
+		a.mismatch("a password", "")
+		return ""
+	}
+	word := a.take().Secret
+	if bare := unquote(word) == word; bare && a.inFile && variable.MatchString(word) {
+		a.refuse("a variable in PASSWORD " + NotBuilt + "; use USERIDALIAS, or double quotes if this is the password itself")
+	} else if bare && placeholder.FindString(word) == word || word == "{{" {
+		a.Fail("PASSWORD holds an unfilled blank; put the password in its place, in double quotes if it looks like one")
+	}
+	return unquote(word)
+}
+
+// User takes the name of a database user.
+func (a *Args) User() string {
+	if a.More() && a.rest[0].Secret != "" {
+		a.take()
+		a.Fail(a.subject + " does not take user/password; write the user, then PASSWORD and the password")
+	}
+	return a.Text("a user's name")
+}
+
+// LoginOptions returns the options that fill in login: USERID, PASSWORD, USERIDALIAS and DOMAIN.
+func (a *Args) LoginOptions(login *Login) Options {
+	encrypted := func() {
+		a.Refuse("Trailgate cannot decrypt such passwords; keep the password in the credential store and write USERIDALIAS")
+		a.rest = nil
+	}
+	return Options{
+		"USERID": func() {
+			if login.User = a.User(); login.User == "/" {
+				a.Refuse("/ asks for a login by the operating system; write USERIDALIAS, or leave the user to the URL")
+			}
+		},
+		"PASSWORD":    func() { login.Password = a.Password() },
+		"USERIDALIAS": func() { login.Alias = a.Text("an alias") },
+		"DOMAIN":      func() { login.Domain = a.Text("a domain") },
+		"SYSDBA":      a.NotBuilt,
+		"ENCRYPTKEY":  encrypted, "AES128": encrypted, "AES192": encrypted, "AES256": encrypted, "BLOWFISH": encrypted,
+	}
+}
+
+// CheckLogin fails if the parts of login contradict each other, and gives an alias its default domain.
+func (a *Args) CheckLogin(login *Login) {
+	switch {
+	case login.Alias != "" && (login.User != "" || login.Password != ""):
+		a.Fail("USERIDALIAS stands for a user and a password; write either it or USERID and PASSWORD")
+	case login.Alias == "" && login.Domain != "":
+		a.Fail("DOMAIN needs USERIDALIAS before it")
+	case login.Alias != "" && login.Domain == "":
+		login.Domain = DefaultDomain
+	}
+}

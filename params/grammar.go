@@ -1,0 +1,90 @@
+package params
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// A statement is one parameter or one command. The grammar reserves no keyword and treats commas as blanks, so that
+// a word which this release does not honour still parses, and can be refused by name.
+type statement struct {
+	Pos       lexer.Position
+	Arguments []*argument `parser:"( @@ | ',':Symbol )*"`
+	Force     bool        `parser:"@'!':Symbol?"`
+}
+
+type argument struct {
+	Pos     lexer.Position
+	Word    string `parser:"  @Word"`
+	Literal string `parser:"| @Literal"`
+	Secret  string `parser:"| @Secret"`
+	List    *list  `parser:"| @@"`
+}
+
+// A list is whatever stands between parentheses: columns, options, pairs or an expression.
+type list struct {
+	Items []*item `parser:"'(':Symbol @@* ')':Symbol"`
+}
+
+// An item keeps the commas of a list, which an expression needs.
+type item struct {
+	Symbol   string    `parser:"  @( ',':Symbol | '=':Symbol )"`
+	Argument *argument `parser:"| @@"`
+}
+
+const (
+	wordToken    lexer.TokenType = lexer.EOF - 1 - iota // bare, with any "quoted" parts
+	literalToken                                        // '…'
+	secretToken                                         // a password, which no message may quote
+	symbolToken                                         // , ( ) = !
+)
+
+// vocabulary tells participle the kinds of token that the scanner makes.
+type vocabulary struct{}
+
+func (vocabulary) Symbols() map[string]lexer.TokenType {
+	return map[string]lexer.TokenType{
+		"EOF": lexer.EOF, "Word": wordToken, "Literal": literalToken, "Secret": secretToken, "Symbol": symbolToken,
+	}
+}
+
+func (vocabulary) Lex(string, io.Reader) (lexer.Lexer, error) {
+	return nil, errors.New("statements are parsed from the scanner's tokens, not from text")
+}
+
+// tokenQueue feeds participle one statement, so that a fault in it does not hide those of the next.
+type tokenQueue []lexer.Token
+
+func (q *tokenQueue) Next() (lexer.Token, error) {
+	if len(*q) == 0 {
+		return lexer.EOFToken(lexer.Position{}), nil
+	}
+	token := (*q)[0]
+	*q = (*q)[1:]
+	return token, nil
+}
+
+var grammar = sync.OnceValue(func() *participle.Parser[statement] {
+	return participle.MustBuild[statement](participle.Lexer(vocabulary{}))
+})
+
+func (s scanned) parse() (*statement, *Fault) {
+	if s.fault != nil {
+		return nil, s.fault
+	}
+	queue := tokenQueue(s.tokens)
+	tokens, err := lexer.Upgrade(&queue)
+	var tree *statement
+	if err == nil {
+		tree, err = grammar().ParseFromLexer(tokens)
+	}
+	if err != nil {
+		// The parser's own message is left out, since it may quote a password.
+		return nil, &Fault{Place: placeOf(s.tokens[0].Pos), Text: "this statement is not well formed; check its parentheses and quotes"}
+	}
+	return tree, nil
+}

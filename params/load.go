@@ -1,0 +1,98 @@
+package params
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"trailgate/internal/message"
+)
+
+// LoadExtract reads the parameter file of the extract group, which captures from a database.
+func LoadExtract(path, group string) (*Extract, error) {
+	r, err := load(extractFile, path, group)
+	if err != nil {
+		return nil, err
+	}
+	return &Extract{
+		File: r.file, Group: r.group, Login: r.login, Trail: r.trail, Tables: r.tables, Load: r.load,
+		CheckpointInterval: r.checkpointInterval,
+	}, nil
+}
+
+// LoadPump reads the parameter file of the extract group, which reads a trail.
+func LoadPump(path, group string) (*Pump, error) {
+	r, err := load(pumpFile, path, group)
+	if err != nil {
+		return nil, err
+	}
+	return &Pump{
+		File: r.file, Group: r.group, Remote: r.remote, Trail: r.trail, Tables: r.tables,
+		CheckpointInterval: r.checkpointInterval,
+	}, nil
+}
+
+// LoadReplicat reads the parameter file of the replicat group.
+func LoadReplicat(path, group string) (*Replicat, error) {
+	r, err := load(replicatFile, path, group)
+	if err != nil {
+		return nil, err
+	}
+	return &Replicat{
+		File: r.file, Group: r.group, Properties: r.properties, Tables: r.tables,
+		GroupTransOps: r.groupTransOps, CheckpointInterval: r.checkpointInterval,
+	}, nil
+}
+
+// LoadManager reads mgr.prm.
+func LoadManager(path string) (*Manager, error) {
+	r, err := load(managerFile, path, "")
+	if err != nil {
+		return nil, err
+	}
+	r.manager.File = r.file
+	return &r.manager, nil
+}
+
+// LoadGlobals reads the GLOBALS file of a home. A home that has none has no global settings.
+func LoadGlobals(path string) (*Globals, error) {
+	r, err := load(globalsFile, path, "")
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Globals{File: File{Path: path}}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Globals{File: r.file, AllowOutputDirs: r.outputDirs}, nil
+}
+
+func load(kind fileKinds, path, group string) (*reader, error) {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, message.Finalf(message.BadParameters, "there is no parameter file: %w; create it, with a line such as %s", err, firstLine(kind, group))
+	}
+	if err != nil {
+		return nil, message.Finalf(message.BadParameters, "cannot read the parameter file: %w", err)
+	}
+	r, err := parse(kind, path, text, group)
+	return r, coded(err)
+}
+
+func firstLine(kind fileKinds, group string) string {
+	switch kind {
+	case managerFile:
+		return fmt.Sprintf("PORT %d", defaultPort)
+	case replicatFile:
+		return "REPLICAT " + strings.ToLower(group)
+	}
+	return "EXTRACT " + strings.ToLower(group)
+}
+
+// coded marks faults as final, with the code of a bad setting.
+func coded(faults error) error {
+	if faults == nil {
+		return nil
+	}
+	return &message.Error{Code: message.BadParameters, Cause: faults}
+}

@@ -1,0 +1,163 @@
+package params
+
+import (
+	"fmt"
+	"math"
+	"path"
+	"strings"
+	"time"
+)
+
+const defaultRemoteTimeout = time.Minute
+
+func (r *reader) groupName(a *Args) {
+	if name := a.GroupName(); name != "" && name != r.group {
+		a.found.refuse(a.at, fmt.Sprintf("this file is for %s %s, but the group is %s; write %s", a.name, name, r.group, firstLine(r.kind, r.group)))
+	}
+}
+
+func (r *reader) sourceDB(a *Args) {
+	r.login.URL = a.Text("the URL of a database")
+	r.loginOptions(a)
+}
+
+// userID reads a statement that starts with USERID or USERIDALIAS. As with any parameter, the last one wins.
+func (r *reader) userID(a *Args) {
+	r.login = Login{URL: r.login.URL}
+	a.discreet = a.name == "USERID"
+	a.LoginOptions(&r.login)[a.name]()
+	r.loginOptions(a)
+}
+
+func (r *reader) loginOptions(a *Args) {
+	a.Options(a.LoginOptions(&r.login))
+	a.CheckLogin(&r.login)
+}
+
+func (r *reader) targetDB(a *Args) {
+	if !a.Accept("LIBFILE") {
+		a.Text("LIBFILE")
+		a.refuse("TARGETDB with a database " + NotBuilt + "; for files, write TARGETDB LIBFILE libggjava.so SET property=<properties file>")
+		a.rest = nil
+		return
+	}
+	library := a.Text("the name libggjava.so")
+	if base := path.Base(strings.ReplaceAll(library, `\`, "/")); !strings.Contains(strings.ToLower(base), "ggjava") {
+		a.Refuse("Trailgate loads no libraries, and takes only the name libggjava.so, which stands for its own file writer")
+	}
+	r.properties = "dirprm/" + strings.ToLower(r.group) + ".properties"
+	a.Options(Options{"SET": func() { r.properties = propertiesPath(a) }})
+}
+
+// propertiesPath reads property=file, which may have blanks around its =.
+func propertiesPath(a *Args) string {
+	const want = "property=<file>"
+	setting := a.Text(want)
+	for a.More() && (!strings.Contains(setting, "=") || strings.HasSuffix(setting, "=")) {
+		setting += a.Text(want)
+	}
+	key, file, _ := strings.Cut(setting, "=")
+	switch {
+	case !strings.EqualFold(key, "property") || unquote(file) == "":
+		a.Fail(fmt.Sprintf("SET needs %s but found %q", want, setting))
+	case strings.Contains(file, `\`):
+		a.Fail(`write the path of the properties file with / in place of \`)
+	}
+	return unquote(file)
+}
+
+func (r *reader) outputTrail(a *Args) {
+	if r.has(a.name) {
+		a.refuse(fmt.Sprintf("a second %s %s; add a group for each trail", a.name, NotBuilt))
+	}
+	r.trail = a.Trail()
+	a.Options(Options{
+		"FORMAT": func() {
+			a.NoEffect("Trailgate has one trail format of its own")
+			a.Keyword("RELEASE", "LEVEL")
+			a.Text("a release")
+		},
+		"MEGABYTES": func() { a.Refuse("give the size of the trail's files in the command ADD " + a.name) },
+	})
+}
+
+func (r *reader) remoteHost(a *Args) {
+	if r.has("RMTHOST") {
+		a.refuse("a second RMTHOST " + NotBuilt + "; add a pump for each host")
+	}
+	start := a.at
+	r.remote = Remote{Host: strings.Trim(a.Text("a host's name or address"), "[]"), Timeout: defaultRemoteTimeout}
+	buffers := func() { a.NoEffect("the pump sizes its own buffers"); a.Int(0, math.MaxInt32) }
+	streaming := func() { a.NoEffect("the pump always streams") }
+	faults := len(r.faults)
+	a.Options(Options{
+		"MGRPORT":           func() { r.remote.Port = a.port() },
+		"COMPRESS":          func() { r.remote.Compress = true },
+		"TIMEOUT":           func() { r.remote.Timeout = a.duration(time.Second, 1) },
+		"TCPBUFSIZE":        buffers,
+		"TCPFLUSHBYTES":     buffers,
+		"COMPRESSTHRESHOLD": func() { a.NoEffect("COMPRESS works on whole blocks"); a.Int(0, math.MaxInt32) },
+		"STREAMING":         streaming,
+		"NOSTREAMING":       streaming,
+		"ENCRYPT":           func() { a.Refuse("the connection would not be encrypted; send it through an SSH or TLS tunnel") },
+		"PORT":              func() { a.Refuse("the collector listens on the manager's port; write MGRPORT") },
+		"PARAMS":            func() { a.Refuse("a pump cannot pass options to the collector; remove it") },
+		"SOCKSPROXY":        func() { a.Refuse("the pump connects directly; name the near end of a tunnel in RMTHOST") },
+	})
+	if r.remote.Port == 0 && len(r.faults) == faults {
+		a.at = start
+		a.Fail("RMTHOST needs MGRPORT and the port of the other home's manager")
+	}
+}
+
+// duration takes a count of unit, up to about ten years.
+func (a *Args) duration(unit time.Duration, least int) time.Duration {
+	const longest = 10 * 366 * 24 * time.Hour
+	return time.Duration(a.Int(least, int(longest/unit))) * unit
+}
+
+func (r *reader) loadOptions(a *Args) {
+	const mostReaders = 64
+	if !a.More() {
+		a.mismatch("PARALLELISM or MAXMBPS", "")
+	}
+	a.Options(Options{
+		"PARALLELISM": func() { r.load.Parallelism = a.Int(1, mostReaders) },
+		"MAXMBPS":     func() { r.load.MaxMBPS = a.Int(1, math.MaxInt32) },
+	})
+}
+
+func (r *reader) checkpointSecs(a *Args) { r.checkpointInterval = a.duration(time.Second, 1) }
+
+func (r *reader) transOps(a *Args) { r.groupTransOps = a.Int(1, math.MaxInt32) }
+
+func (r *reader) charset(a *Args) {
+	switch name := strings.ToUpper(a.Text("the name of a character set")); name {
+	case "UTF-8", "UTF8", "ASCII", "US-ASCII", "":
+	default:
+		a.Refuse("Trailgate does not read " + name + "; save the file as UTF-8 and remove this line")
+	}
+}
+
+// definitions reads SOURCEDEFS and ASSUMETARGETDEFS, which matter only when they override the trail.
+func (r *reader) definitions(a *Args) {
+	a.NoEffect("each trail file describes its own tables")
+	if a.name == "SOURCEDEFS" {
+		a.Skip()
+	}
+	a.Options(Options{"OVERRIDE": func() { a.Refuse("values are always read as the trail describes them; remove OVERRIDE") }})
+}
+
+// setEnv accepts the variables that only Oracle's client library reads.
+func (r *reader) setEnv(a *Args) {
+	name := a.Peek(0)
+	if a.More() && a.rest[0].List != nil && len(a.rest[0].List.Items) > 0 && a.rest[0].List.Items[0].Argument != nil {
+		name = strings.ToUpper(a.rest[0].List.Items[0].Argument.Word)
+	}
+	if name, _, _ = strings.Cut(name, "="); name == "NLS_LANG" || name == "ORACLE_HOME" {
+		r.noEffect(a.at, "SETENV of "+name, "Trailgate uses no Oracle client library")
+	} else {
+		a.refuse("SETENV " + NotBuilt + "; set the variable before you start the manager")
+	}
+	a.rest = nil
+}
