@@ -1,0 +1,7 @@
+package message
+
+// Messages of the shell and the credential store.
+const (
+	CredentialMissing Code = "TG-06001"
+	CredentialsBroken Code = "TG-06002"
+)
