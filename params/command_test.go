@@ -1,0 +1,53 @@
+package params
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestParseCommand(t *testing.T) {
+	for _, c := range []struct {
+		line, words string
+		force       bool
+	}{
+		{"  Info e1,detail ;  -- why", "INFO E1 DETAIL", false},
+		{"stop mgr!", "STOP MGR", true},
+		{"Stop ER * !", "STOP ER *", true},
+		{"delete extract *!;", "DELETE EXTRACT *", true},
+		{"dblogin userid u password Secret123!", "DBLOGIN USERID U PASSWORD", false},
+		{`shell printf "unclosed`, `SHELL PRINTF "UNCLOSED`, false},
+		{"!", "!", false},
+	} {
+		got := ParseCommand(c.line)
+		if !slices.Equal(got.Words, strings.Fields(c.words)) || got.Force != c.force {
+			t.Errorf("%s: got %q, force %t", c.line, got.Words, got.Force)
+		}
+	}
+	for _, blank := range []string{"", " \t", "-- note", ";", "comment note"} {
+		if got := ParseCommand(blank); got != nil {
+			t.Errorf("%q is the command %q", blank, got.Words)
+		}
+	}
+}
+
+func TestPasswordsInCommands(t *testing.T) {
+	for typed, want := range map[string]string{
+		"Not#Real9!": "Not#Real9!", "a(b'c;d;": "a(b'c;d", `"not real, -- ""either"""`: `not real, -- "either"`,
+		"?x": "?x", "--x": "--x", "a& -- note": "a&",
+	} {
+		command := ParseCommand("dblogin userid u ,password " + typed)
+		var login Login
+		_, err := command.Read("DBLOGIN", 1, func(a *Args) { a.Options(a.LoginOptions(&login)) })
+		if err != nil || login.Password != want || !strings.HasPrefix(command.Masked, "dblogin userid u ,password "+Mask) {
+			t.Errorf("%s: got %q, %v, logged as %s", typed, login.Password, err, command.Masked)
+		}
+	}
+}
+
+func TestASecondCommandOnTheLineIsNotDropped(t *testing.T) {
+	_, err := ParseCommand("stop e1; stop e2").Read("STOP", 1, func(a *Args) { a.GroupName() })
+	if err == nil || !strings.Contains(err.Error(), "one command on a line") {
+		t.Errorf("got %v", err)
+	}
+}
