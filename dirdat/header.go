@@ -8,8 +8,10 @@ import (
 	"time"
 )
 
+// Magic starts every trail file.
+const Magic = "TRAILGAT"
+
 const (
-	fileMagic     = "TRAILGAT"
 	formatVersion = 1
 
 	headerFixedSize = 84
@@ -38,7 +40,7 @@ func (h *header) encode() []byte {
 	if h.continues {
 		flags = flagContinues
 	}
-	b := binary.BigEndian.AppendUint16([]byte(fileMagic), formatVersion)
+	b := binary.BigEndian.AppendUint16([]byte(Magic), formatVersion)
 	b = binary.BigEndian.AppendUint16(b, flags)
 	b = binary.BigEndian.AppendUint32(b, 0)
 	b = append(append(b, h.trail[:]...), h.generation[:]...)
@@ -59,7 +61,7 @@ var (
 
 // headerSize returns the size of the whole header from its fixed part.
 func headerSize(fixed []byte) (int, error) {
-	if len(fixed) < headerFixedSize || string(fixed[:8]) != fileMagic {
+	if len(fixed) < headerFixedSize || string(fixed[:8]) != Magic {
 		return 0, errForeign
 	}
 	if version := binary.BigEndian.Uint16(fixed[8:]); version != formatVersion {

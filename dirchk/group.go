@@ -1,0 +1,107 @@
+package dirchk
+
+import (
+	"time"
+
+	"trailgate/dirdat"
+)
+
+// A Kind is what a group does. It is also the subcommand of the group's process.
+type Kind string
+
+// The kinds of group.
+const (
+	Extract  Kind = "extract"
+	Pump     Kind = "pump"
+	Replicat Kind = "replicat"
+)
+
+// Program is the word that users see and type. A pump is an EXTRACT.
+func (k Kind) Program() string {
+	if k == Replicat {
+		return "REPLICAT"
+	}
+	return "EXTRACT"
+}
+
+// A Group is the checkpoint of one group: how it was added, and where it is.
+type Group struct {
+	Name        string `json:"name"` // in upper case
+	Kind        Kind   `json:"kind"`
+	Description string `json:"description,omitempty"`
+	// Generation is new at ADD and at each repositioning. A checkpoint kept in a trail
+	// or at a target outranks this one only if it is of the same generation.
+	Generation dirdat.ID `json:"generation"`
+	Added      time.Time `json:"added"`
+
+	Capture Capture `json:"capture,omitzero"` // of an extract
+	Input   Input   `json:"input,omitzero"`   // of a pump or a replicat
+	Output  Output  `json:"output,omitzero"`  // of an extract or a pump, once its trail is added
+
+	// Checkpointed is when the group last saved its position, or else was added.
+	Checkpointed time.Time `json:"checkpointed"`
+	// RecordTime is the commit time of the last record processed, if there was one.
+	RecordTime time.Time `json:"record_time,omitzero"`
+	// Lag is as of Checkpointed.
+	Lag time.Duration `json:"lag_ns"`
+
+	Run Run `json:"run,omitzero"`
+}
+
+// Capture is an extract's place in its database. The position that it resumes at
+// is in its trail; Log and Position are for people.
+type Capture struct {
+	// Begin is when BEGIN NOW was typed.
+	Begin       time.Time `json:"begin,omitzero"`
+	InitialLoad bool      `json:"initial_load,omitempty"`
+	Log         string    `json:"log,omitempty"`      // PostgreSQL write-ahead log
+	Position    string    `json:"position,omitempty"` // LSN 0/16B3748
+}
+
+// Input is a group's place in the trail that it reads.
+type Input struct {
+	// Trail is as home.Home.TrailName spells it: ./dirdat/aa.
+	Trail string `json:"trail"`
+	// Begin, if set, has the group pass over all that precedes the first transaction
+	// committed at or after it. Began is where that was found.
+	Begin time.Time        `json:"begin,omitzero"`
+	Began *dirdat.Position `json:"began,omitempty"`
+	// Startup is where the group's process last started reading.
+	Startup dirdat.Position `json:"startup"`
+	// Current is a lower bound: the group needs nothing before it. ADD sets it from
+	// EXTSEQNO and EXTRBA.
+	Current dirdat.Bookmark `json:"current"`
+}
+
+// Output is a group's place in the trail that it writes.
+type Output struct {
+	// Trail is as home.Home.TrailName spells it.
+	Trail     string `json:"trail"`
+	Remote    bool   `json:"remote,omitempty"`
+	Megabytes int    `json:"megabytes"`
+	// Current is known to be durable. Until the group has written, it has only the
+	// SEQNO of ADD EXTTRAIL.
+	Current dirdat.Bookmark `json:"current"`
+}
+
+// A Phase is what a group's process last recorded about itself.
+type Phase string
+
+// The phases. A group that has never started has none.
+const (
+	PhaseStarting Phase = "starting"
+	PhaseRunning  Phase = "running"
+	PhaseStopped  Phase = "stopped"
+	PhaseAbended  Phase = "abended"
+)
+
+// A Run describes the group's latest process.
+type Run struct {
+	Phase   Phase     `json:"phase"`
+	PID     int       `json:"pid"`
+	Started time.Time `json:"started"`
+	// Failure is why it abended, if it lived to say so.
+	Failure string `json:"failure,omitempty"`
+	// Final says that only an operator should start it again.
+	Final bool `json:"final,omitempty"`
+}

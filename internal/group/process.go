@@ -1,0 +1,150 @@
+package group
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/internal/control"
+	"trailgate/internal/home"
+	"trailgate/internal/message"
+	"trailgate/internal/report"
+	"trailgate/internal/stats"
+)
+
+// A Process is what the skeleton offers a Worker. Any goroutine may call its methods.
+type Process struct {
+	Home home.Home
+	Name string
+	Log  *report.Log
+	// Stats is rolled back after each run of the worker.
+	Stats *stats.Set
+
+	events    events
+	readiness *control.Readiness
+	stop      context.CancelFunc
+	requests  chan *Request
+
+	saving sync.Mutex
+	saved  dirchk.Group
+
+	mu       sync.Mutex
+	ready    bool
+	activity control.Activity
+	// lastTrouble is the transient error that was last logged, at troubleLogged.
+	lastTrouble   string
+	troubleLogged time.Time
+	// attemptEnded is closed when the worker's current run returns.
+	attemptEnded chan struct{}
+}
+
+func (p *Process) title() string { return p.Group().Kind.Program() + " " + p.Name }
+
+// Group returns the checkpoint as last saved.
+func (p *Process) Group() dirchk.Group {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	return p.saved
+}
+
+// Checkpoint saves what edit does to the group's checkpoint, which must not run
+// ahead of what is durable.
+func (p *Process) Checkpoint(edit func(*dirchk.Group)) error {
+	return p.save(func(g *dirchk.Group) {
+		edit(g)
+		g.Checkpointed = time.Now()
+	})
+}
+
+func (p *Process) save(edit func(*dirchk.Group)) error {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	g := p.saved
+	edit(&g)
+	if err := p.Home.Groups().Save(&g); err != nil {
+		return err
+	}
+	p.saved = g
+	return nil
+}
+
+// Ready says that this run of the worker has recovered and is at work. The first
+// call makes the group RUNNING and lets START return.
+func (p *Process) Ready() error {
+	p.mu.Lock()
+	recovered := p.activity.Retrying != ""
+	p.activity.Retrying = ""
+	p.mu.Unlock()
+	if recovered {
+		p.Log.Infof(message.Recovered, "%s is at work again.", p.title())
+	}
+	return p.becomeRunning()
+}
+
+// BePatient has a transient error retried even though START still waits, which then
+// returns with a warning. It is for a peer that may well be started later.
+func (p *Process) BePatient() { p.readiness.Attended = false }
+
+func (p *Process) isReady() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.ready
+}
+
+func (p *Process) becomeRunning() error {
+	if p.isReady() {
+		return nil
+	}
+	if err := p.save(func(g *dirchk.Group) { g.Run.Phase = dirchk.PhaseRunning }); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	p.ready = true
+	p.mu.Unlock()
+	p.Log.Infof(p.events.started, "%s started.", p.title())
+	p.readiness.Report("")
+	return nil
+}
+
+// repeatTrouble is how often an error that goes on is logged again.
+const repeatTrouble = 5 * time.Minute
+
+func (p *Process) noteRetry(code message.Code, err error) {
+	p.mu.Lock()
+	text := err.Error()
+	news := p.activity.Retrying == "" || text != p.lastTrouble || time.Since(p.troubleLogged) > repeatTrouble
+	if p.activity.Retrying = text; news {
+		p.lastTrouble, p.troubleLogged = text, time.Now()
+	}
+	p.mu.Unlock()
+	if news {
+		p.Log.Warnf(code, "%s. Retrying.", text)
+	}
+}
+
+// SetWaiting says, for INFO, what holds up some of the work. It keeps sentences.
+func (p *Process) SetWaiting(sentences ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Waiting = sentences
+}
+
+// SetLoad gives INFO the progress of a load, or nil. It keeps load.
+func (p *Process) SetLoad(load *control.Load) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.activity.Load = load
+}
+
+// attempt runs the worker once.
+func (p *Process) attempt(ctx context.Context, worker Worker) error {
+	ended := make(chan struct{})
+	p.mu.Lock()
+	p.attemptEnded = ended
+	p.mu.Unlock()
+	defer close(ended)
+	defer p.Stats.Rollback()
+	defer p.SetWaiting()
+	return worker.Run(ctx)
+}

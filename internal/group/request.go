@@ -1,0 +1,72 @@
+package group
+
+import (
+	"context"
+
+	"trailgate/internal/control"
+)
+
+// A Request is a command that the worker must answer: control.Wait, and for an
+// extract control.Reload. One that it leaves unanswered is put to its next run.
+type Request struct {
+	control.Request
+	ctx     context.Context
+	answers chan answer
+}
+
+type answer struct {
+	response control.Response
+	err      error
+}
+
+// Requests is where the worker takes requests, whenever it suits it.
+func (p *Process) Requests() <-chan *Request { return p.requests }
+
+// Reply answers the request, once.
+func (r *Request) Reply(response control.Response, err error) { r.answers <- answer{response, err} }
+
+// Abandoned reports whether whoever asked has stopped waiting.
+func (r *Request) Abandoned() bool { return r.ctx.Err() != nil }
+
+func (p *Process) handle(ctx context.Context, request control.Request) (control.Response, error) {
+	switch request.Command {
+	case control.Status:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return control.Response{Activity: p.activity}, nil
+	case control.Stats:
+		return control.Response{Stats: p.Stats.Report(request.Reset)}, nil
+	case control.Stop:
+		p.stop()
+		return control.Response{}, nil
+	case control.Wait, control.Reload:
+		return p.askWorker(ctx, request)
+	default:
+		return control.Response{}, control.Unknown(request)
+	}
+}
+
+func (p *Process) askWorker(ctx context.Context, request control.Request) (control.Response, error) {
+	for ctx.Err() == nil {
+		r := &Request{Request: request, ctx: ctx, answers: make(chan answer, 1)}
+		select {
+		case p.requests <- r:
+		case <-ctx.Done():
+			continue
+		}
+		p.mu.Lock()
+		ended := p.attemptEnded
+		p.mu.Unlock()
+		select {
+		case a := <-r.answers:
+			return a.response, a.err
+		case <-ended:
+		case <-ctx.Done():
+		}
+		if len(r.answers) > 0 { // answered just before the end
+			a := <-r.answers
+			return a.response, a.err
+		}
+	}
+	return control.Response{}, ctx.Err()
+}

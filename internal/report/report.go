@@ -1,0 +1,150 @@
+// Package report writes what a process has to say: to its own report in dirrpt,
+// and to the ggserr.log that the whole home shares.
+//
+// An event is one line, in the layout that GoldenGate's log monitors read, and any
+// goroutine may log one. A log that cannot be written never stops replication.
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"trailgate/internal/home"
+	"trailgate/internal/message"
+	"trailgate/internal/version"
+)
+
+// A Component is the part of the product that speaks, as ggserr.log names it.
+type Component string
+
+// The components.
+const (
+	Shell    Component = "Command Interpreter"
+	Manager  Component = "Manager"
+	Capture  Component = "Capture"
+	Delivery Component = "Delivery"
+)
+
+// keptReports is how many earlier reports are kept, as NAME0.rpt to NAME9.rpt.
+const keptReports = 10
+
+// A Log implements message.Logger.
+type Log struct {
+	errorLog string
+	speaker  string
+
+	mu        sync.Mutex
+	report    *os.File
+	console   io.Writer
+	onWarning func(text string)
+}
+
+// ForShell returns a Log that writes to ggserr.log alone, and needs no Close.
+func ForShell(h home.Home) *Log {
+	return &Log{errorLog: h.ErrorLog(), speaker: fmt.Sprintf("%s %s for databases", version.Product, Shell)}
+}
+
+// Open ages the earlier reports of a group or of home.Manager, and starts a new
+// one. The caller holds that process's lock.
+func Open(h home.Home, component Component, name string) (*Log, error) {
+	age(h, name)
+	report, err := os.OpenFile(h.ReportFile(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the report: %w", err)
+	}
+	l := &Log{
+		errorLog: h.ErrorLog(),
+		speaker:  fmt.Sprintf("%s %s for databases, %s", version.Product, component, filepath.Base(h.ParamFile(name))),
+		report:   report,
+	}
+	l.Print(fmt.Sprintf("%s %s, version %s\nStarting at %s as process %d in %s\n",
+		version.Product, component, version.Number, time.Now().Format(time.DateTime), os.Getpid(), h.Dir))
+	return l, nil
+}
+
+// age leaves out any name that is another group's report, as EXT1.rpt is beside EXT.
+func age(h home.Home, name string) {
+	paths := []string{h.ReportFile(name)}
+	for n := range keptReports {
+		aged := fmt.Sprint(name, n)
+		if _, err := h.Groups().Load(aged); err != nil {
+			paths = append(paths, h.ReportFile(aged))
+		}
+	}
+	for i := len(paths) - 1; i > 0; i-- {
+		_ = os.Rename(paths[i-1], paths[i]) // most do not exist yet
+	}
+}
+
+// CatchCrashes sends the trace of a panic to the report.
+func (l *Log) CatchCrashes() { _ = debug.SetCrashOutput(l.report, debug.CrashOptions{}) }
+
+// Mirror writes each later event to console too.
+func (l *Log) Mirror(console io.Writer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.console = console
+}
+
+// OnWarning has each later warning passed to notify, which must not log.
+func (l *Log) OnWarning(notify func(text string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.onWarning = notify
+}
+
+// Print adds lines to the report alone, and a blank one after them.
+func (l *Log) Print(text string) {
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		lines.WriteString(Printable(strings.TrimSuffix(line, "\n")) + "\n")
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, _ = fmt.Fprintln(l.report, lines.String())
+}
+
+// Infof implements message.Logger.
+func (l *Log) Infof(code message.Code, format string, args ...any) {
+	l.event("INFO", code, fmt.Sprintf(format, args...))
+}
+
+// Warnf implements message.Logger.
+func (l *Log) Warnf(code message.Code, format string, args ...any) {
+	l.event("WARNING", code, fmt.Sprintf(format, args...))
+}
+
+// Errorf logs what stops a process.
+func (l *Log) Errorf(code message.Code, format string, args ...any) {
+	l.event("ERROR", code, fmt.Sprintf(format, args...))
+}
+
+func (l *Log) event(severity string, code message.Code, text string) {
+	text = Printable(text)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	head := fmt.Sprintf("%s  %-7s %s", time.Now().Format(time.DateTime), severity, code)
+	if l.report != nil {
+		_, _ = fmt.Fprintf(l.report, "%s  %s\n", head, text)
+	}
+	if l.console != nil {
+		_, _ = fmt.Fprintf(l.console, "%s  %s\n", head, text)
+	}
+	// Opened for each event, so that the log can be rotated under a running process.
+	if shared, err := os.OpenFile(l.errorLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640); err == nil {
+		_, _ = fmt.Fprintf(shared, "%s  %s:  %s\n", head, l.speaker, text)
+		_ = shared.Close()
+	}
+	if severity == "WARNING" && l.onWarning != nil {
+		l.onWarning(text)
+	}
+}
+
+// Close ends the report.
+func (l *Log) Close() error { return l.report.Close() }

@@ -1,0 +1,45 @@
+package report
+
+import (
+	"errors"
+
+	"trailgate/dirdat"
+	"trailgate/internal/message"
+	"trailgate/params"
+)
+
+// Settings echoes a parameter or properties file, and reports its notices.
+func (l *Log) Settings(file params.File) {
+	if file.Echo != "" {
+		l.Print("*** " + file.Path + " ***\n" + file.Echo)
+	}
+	for _, notice := range file.Notices {
+		if notice.Warning {
+			l.Warnf(message.ParameterNotice, "%v", notice)
+		} else {
+			l.Infof(message.ParameterNotice, "%v", notice)
+		}
+	}
+}
+
+// Abend logs the error that ends the process, and returns it as lines that each
+// start with their code: one for each fault of a file, and otherwise one.
+func (l *Log) Abend(err error) []string {
+	code, _ := message.Classify(err)
+	causes := []error{err}
+	if faults, ok := errors.AsType[params.Faults](err); ok {
+		code, causes = message.BadParameters, nil
+		for _, fault := range faults {
+			causes = append(causes, fault)
+		}
+	} else if _, ok := errors.AsType[*dirdat.Error](err); ok {
+		code = message.TrailUnusable
+	}
+	var lines []string
+	for _, cause := range causes {
+		l.Errorf(code, "%v", cause)
+		lines = append(lines, string(code)+"  "+Printable(cause.Error()))
+	}
+	l.Errorf(message.Abending, "PROCESS ABENDING.")
+	return lines
+}

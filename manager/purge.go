@@ -1,0 +1,129 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/dirdat"
+	"trailgate/internal/home"
+	"trailgate/internal/message"
+	"trailgate/params"
+)
+
+func (m *manager) purgeOnSchedule(ctx context.Context, rule params.PurgeRule) {
+	p := purger{home: m.Home, rules: m.settings.Purge, log: m.log, now: time.Now}
+	for {
+		if err := p.purge(ctx, rule); err != nil && ctx.Err() == nil {
+			m.log.Warnf(message.PurgeFailed, "PURGEOLDEXTRACTS %s removes nothing more until this is mended: %v", rule.Trails, err)
+		}
+		// A disk that is filling up cannot wait for the schedule.
+		for due := time.Now().Add(rule.Frequency); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(min(time.Until(due), diskCheckInterval)):
+			}
+			free, err := m.Home.FS.Free(filepath.Dir(m.Home.Path(rule.Trails)))
+			if !time.Now().Before(due) || err == nil && free < 16*dirdat.DiskReserve {
+				break
+			}
+		}
+	}
+}
+
+const diskCheckInterval = 10 * time.Second
+
+// A purger removes the trail files that no group needs any more.
+type purger struct {
+	home  home.Home
+	rules []params.PurgeRule
+	log   message.Logger
+	now   func() time.Time
+}
+
+// purge goes through the trails that rule selects. It finds them by their readers,
+// so a trail with none is never touched.
+func (p purger) purge(ctx context.Context, rule params.PurgeRule) (err error) {
+	lock, err := p.home.Groups().Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	// A checkpoint that cannot be read may be that of a reader.
+	groups, err := p.home.Groups().List()
+	if err != nil {
+		return err
+	}
+	readers := slices.DeleteFunc(groups, func(g *dirchk.Group) bool { return g.Input.Trail == "" })
+	for len(readers) > 0 {
+		path := p.home.Path(readers[0].Input.Trail)
+		var marks []dirdat.Bookmark
+		readers = slices.DeleteFunc(readers, func(g *dirchk.Group) bool {
+			other := p.home.Path(g.Input.Trail)
+			same := other == path || filepath.Base(other) == filepath.Base(path) && sameDirectory(other, path)
+			if same {
+				marks = append(marks, g.Input.Current)
+			}
+			return same
+		})
+		if p.selects(rule, path) {
+			err = errors.Join(err, p.purgeTrail(p.home.Trail(path), marks))
+		}
+	}
+	return err
+}
+
+// sameDirectory sees through links, so that no reader hides behind another spelling.
+func sameDirectory(path, other string) bool {
+	a, errA := os.Stat(filepath.Dir(path))
+	b, errB := os.Stat(filepath.Dir(other))
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+func (p purger) selects(rule params.PurgeRule, trail string) bool {
+	pattern := p.home.Path(rule.Trails)
+	return params.MatchWildcard(filepath.Base(pattern), filepath.Base(trail)) &&
+		(filepath.Dir(pattern) == filepath.Dir(trail) || sameDirectory(pattern, trail))
+}
+
+func (p purger) purgeTrail(trail dirdat.Trail, readers []dirdat.Bookmark) error {
+	// Where several rules select a trail, each of their minimums holds.
+	keepFiles, keepAge := 1, time.Duration(0)
+	for _, rule := range p.rules {
+		if p.selects(rule, trail.Path) {
+			keepFiles, keepAge = max(keepFiles, rule.MinKeepFiles), max(keepAge, rule.MinKeepAge)
+		}
+	}
+	seqnos, err := trail.Seqnos()
+	if err != nil {
+		return err
+	}
+	for ; len(seqnos) > keepFiles; seqnos = seqnos[1:] {
+		file, err := trail.Stat(seqnos[0]) // which refuses a file that we did not write
+		if err != nil {
+			return err
+		}
+		// A file was finished when the next was created.
+		next, err := trail.Stat(seqnos[1])
+		if err != nil {
+			return err
+		}
+		needs := func(reader dirdat.Bookmark) bool {
+			return reader.Seqno <= seqnos[0] || !reader.Trail.IsZero() && reader.Trail != file.Trail
+		}
+		if slices.ContainsFunc(readers, needs) || keepAge > 0 && p.now().Sub(next.Created) < keepAge {
+			break
+		}
+		name := trail.FileName(seqnos[0])
+		if err := p.home.FS.Remove(name); err != nil {
+			return err
+		}
+		p.log.Infof(message.TrailPurged, "Purged old extract file %s, which every reader is past.", name)
+	}
+	return nil
+}
