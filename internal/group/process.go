@@ -32,6 +32,7 @@ type Process struct {
 	mu       sync.Mutex
 	ready    bool
 	activity control.Activity
+	paused   string
 	// lastTrouble is the transient error that was last logged, at troubleLogged.
 	lastTrouble   string
 	troubleLogged time.Time
@@ -123,11 +124,28 @@ func (p *Process) noteRetry(code message.Code, err error) {
 	}
 }
 
+func (p *Process) status() control.Activity {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	activity := p.activity
+	if p.paused != "" {
+		activity.Waiting = append([]string{p.paused}, activity.Waiting...)
+	}
+	return activity
+}
+
 // SetWaiting says, for INFO, what holds up some of the work. It keeps sentences.
 func (p *Process) SetWaiting(sentences ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.activity.Waiting = sentences
+}
+
+// SetPaused says, for INFO, why all the work is held up, or with "" that it goes on.
+func (p *Process) SetPaused(why string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.paused = why
 }
 
 // SetLoad gives INFO the progress of a load, or nil. It keeps load.
@@ -146,5 +164,7 @@ func (p *Process) attempt(ctx context.Context, worker Worker) error {
 	defer close(ended)
 	defer p.Stats.Rollback()
 	defer p.SetWaiting()
+	defer p.SetPaused("")
+	defer p.SetLoad(nil)
 	return worker.Run(ctx)
 }

@@ -31,9 +31,7 @@ func (r *Request) Abandoned() bool { return r.ctx.Err() != nil }
 func (p *Process) handle(ctx context.Context, request control.Request) (control.Response, error) {
 	switch request.Command {
 	case control.Status:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return control.Response{Activity: p.activity}, nil
+		return control.Response{Activity: p.status()}, nil
 	case control.Stats:
 		return control.Response{Stats: p.Stats.Report(request.Reset)}, nil
 	case control.Stop:

@@ -1,0 +1,147 @@
+package extract
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/mapping"
+	"trailgate/internal/message"
+)
+
+// A capture is one run of an extract: from recovery to a stop or an error.
+type capture struct {
+	*worker
+	source  source.Source
+	mapping *mapping.Mapping
+	tables  *tables
+	out     *output
+
+	// position is that after the last transaction that the source has yielded.
+	position source.Token
+	// idle says that the source had nothing at hand when last asked.
+	idle bool
+	// commitTime is that of the last transaction begun.
+	commitTime time.Time
+
+	lanes    map[*change.Table]*lane
+	lastLane *lane
+
+	loads      loads
+	waits      []*wait
+	reconciled time.Time
+}
+
+func newCapture(ctx context.Context, w *worker, trail *dirdat.Writer, src source.Source, m *mapping.Mapping) *capture {
+	return &capture{
+		worker: w, source: src, mapping: m, tables: newTables(trail.Found().Tables, w.process.Log),
+		out:      newOutput(ctx, w, trail),
+		position: append(source.Token(nil), src.Start()...), commitTime: w.process.Group().RecordTime,
+		lanes: map[*change.Table]*lane{}, loads: loads{patience: w.pace.patience},
+	}
+}
+
+// run captures until ctx ends. First is set until the generation's first commit.
+func (c *capture) run(ctx context.Context, first bool) error {
+	place := c.source.Describe(c.position)
+	c.process.Log.Infof(message.CaptureBegins, "Reading the %s from %s.", place.Log, place.Position)
+	if err := c.reconcileAtStart(ctx, first); err != nil {
+		return err
+	}
+	if err := c.makeDurable(ctx); err != nil {
+		return err
+	}
+	if err := c.out.awaitSpace(c.spaceNeeded); err != nil {
+		return err
+	}
+	c.spaceNeeded = 0
+
+	// START promises that the first snapshot is open, so that what is committed after
+	// it returns arrives as a change.
+	if err := c.loadIfDue(ctx, c.process.Ready); err != nil {
+		return err
+	}
+	for {
+		if err := c.step(ctx, nil); err != nil {
+			return err
+		}
+		if err := c.tend(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// tend does, between transactions and outside a round, whatever has come due.
+func (c *capture) tend(ctx context.Context) error {
+	if time.Since(c.reconciled) >= c.pace.reconcile {
+		if err := c.reconcile(ctx); err != nil {
+			return err
+		}
+	}
+	if err := c.loadIfDue(ctx, func() error { return nil }); err != nil {
+		return err
+	}
+	return c.answerWaits(ctx)
+}
+
+// changesPerPause is how many changes of one transaction pass between looks at the clock.
+const changesPerPause = 4096
+
+// step takes one transaction from the source, or its word that it has none.
+func (c *capture) step(ctx context.Context, limit source.Token) error {
+	for n := 1; ; n++ {
+		event, err := c.source.Next(ctx, limit)
+		if err != nil {
+			return err
+		}
+		switch event.Kind {
+		case source.Begin:
+			c.idle, c.commitTime = false, event.Tx.CommitTime
+			event.Tx.DuringLoad = c.tables.toLoad > 0
+			c.out.Begin(&event.Tx)
+		case source.Change:
+			if err = c.change(&event.Record); err == nil && n%changesPerPause == 0 {
+				err = c.checkpointIfDue(ctx)
+			}
+		case source.Commit, source.Idle:
+			c.idle, c.position = event.Kind == source.Idle, append(c.position[:0], event.Token...)
+			c.commit()
+			return c.betweenTransactions(ctx)
+		default:
+			err = fmt.Errorf("the source gave an event of the unknown kind %d", event.Kind)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// commit ends the open transaction at the present position.
+func (c *capture) commit() {
+	c.out.commit(c.position, c.tables.takeChanged())
+	c.process.Stats.Commit()
+}
+
+func (c *capture) betweenTransactions(ctx context.Context) error {
+	if err := c.out.syncIfDue(c.idle); err != nil {
+		return err
+	}
+	select {
+	case <-c.out.trail.Synced():
+		if err := c.acknowledge(ctx); err != nil {
+			return err
+		}
+	default:
+	}
+	select {
+	case request := <-c.process.Requests():
+		if err := c.take(ctx, request); err != nil {
+			return err
+		}
+	default:
+	}
+	return c.checkpointIfDue(ctx)
+}

@@ -1,0 +1,179 @@
+package extract
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/params"
+)
+
+const (
+	defaultParallelism = 2
+	// batchSize is the size of rows that make one transaction in the trail.
+	batchSize = 240 << 10
+)
+
+// A batch is rows laid end to end.
+type batch struct {
+	bytes []byte
+	ends  []int
+}
+
+func (b *batch) all(yield func(change.Row) bool) {
+	start := 0
+	for _, end := range b.ends {
+		if !yield(b.bytes[start:end:end]) {
+			return
+		}
+		start = end
+	}
+}
+
+// A parcel is one step of a table's load. Each table has one with a plan, any number
+// with rows, and then one that is empty. One with a failure ends it at any point.
+type parcel struct {
+	load    *load
+	plan    *source.Plan
+	rows    *batch
+	failure error
+}
+
+// readers read the units of a snapshot in parallel. At most two batches for each
+// are in memory at once.
+type readers struct {
+	// parcels is closed when all is read, and err is then set.
+	parcels chan parcel
+	err     error
+
+	snapshot source.Snapshot
+	cancel   context.CancelFunc
+	limiter  *rate.Limiter
+	spare    sync.Pool
+}
+
+// startReaders begins no further table once roundTime has passed.
+func startReaders(ctx context.Context, snapshot source.Snapshot, loads []*load, options params.LoadOptions, roundTime time.Duration) *readers {
+	parallelism := cmp.Or(options.Parallelism, defaultParallelism)
+	r := &readers{parcels: make(chan parcel, parallelism), snapshot: snapshot, limiter: rate.NewLimiter(rate.Inf, 0)}
+	r.spare.New = func() any { return new(batch) }
+	if options.MaxMBPS > 0 {
+		r.limiter = rate.NewLimiter(rate.Limit(options.MaxMBPS<<20), batchSize)
+	}
+	ctx, r.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(r.parcels)
+		units, ctx := errgroup.WithContext(ctx)
+		units.SetLimit(parallelism)
+		var err error
+		for i, began := 0, time.Now(); err == nil && i < len(loads) && (i == 0 || time.Since(began) < roundTime); i++ {
+			if err = r.dispatch(ctx, units, loads[i]); err != nil {
+				r.cancel()
+			}
+		}
+		r.err = firstFailure(units.Wait(), err)
+	}()
+	return r
+}
+
+// stop returns when nothing reads the snapshot any more.
+func (r *readers) stop() {
+	r.cancel()
+	for range r.parcels { //nolint:revive // draining is the point
+	}
+}
+
+func (r *readers) recycle(b *batch) {
+	if b != nil && cap(b.bytes) <= 4*batchSize {
+		b.bytes, b.ends = b.bytes[:0], b.ends[:0]
+		r.spare.Put(b)
+	}
+}
+
+func (r *readers) send(ctx context.Context, p parcel) error {
+	select {
+	case r.parcels <- p:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// dispatch returns once the last unit of a table has begun.
+func (r *readers) dispatch(ctx context.Context, units *errgroup.Group, l *load) error {
+	plan, err := r.snapshot.Plan(ctx, l.name)
+	if errors.Is(err, source.ErrTableChanged) {
+		return r.send(ctx, parcel{load: l, failure: err})
+	}
+	if err == nil {
+		err = r.send(ctx, parcel{load: l, plan: plan})
+	}
+	if err != nil {
+		return err
+	}
+	if len(plan.Units) == 0 {
+		return r.send(ctx, parcel{load: l})
+	}
+
+	var (
+		left    atomic.Int64
+		failure atomic.Pointer[error]
+	)
+	left.Store(int64(len(plan.Units)))
+	for _, unit := range plan.Units {
+		units.Go(func() error {
+			if failure.Load() == nil {
+				if err := r.read(ctx, l, unit); errors.Is(err, source.ErrTableChanged) {
+					failure.Store(&err)
+				} else if err != nil {
+					return err // and left never reaches zero, so the table never counts as loaded
+				}
+			}
+			if left.Add(-1) > 0 {
+				return nil
+			}
+			last := parcel{load: l}
+			if err := failure.Load(); err != nil {
+				last.failure = *err
+			}
+			return r.send(ctx, last)
+		})
+	}
+	return nil
+}
+
+func (r *readers) read(ctx context.Context, l *load, unit source.Unit) error {
+	rows := r.spare.Get().(*batch)
+	deliver := func() error {
+		for size := len(rows.bytes); size > 0; size -= batchSize {
+			if err := r.limiter.WaitN(ctx, min(size, batchSize)); err != nil {
+				return err
+			}
+		}
+		err := r.send(ctx, parcel{load: l, rows: rows})
+		rows = r.spare.Get().(*batch)
+		return err
+	}
+	err := unit.Read(ctx, func(row change.Row) error {
+		rows.bytes = append(rows.bytes, row...)
+		rows.ends = append(rows.ends, len(rows.bytes))
+		// Each row also takes a few bytes in the trail, even one with no columns.
+		if len(rows.bytes)+8*len(rows.ends) < batchSize {
+			return nil
+		}
+		return deliver()
+	})
+	if err == nil && len(rows.ends) > 0 {
+		err = deliver()
+	}
+	r.recycle(rows)
+	return err
+}

@@ -1,0 +1,156 @@
+package extract
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+)
+
+// reconcileAtStart also brings the load state in line with the parameter file, and
+// refuses to start for what the operator can put right at once.
+func (c *capture) reconcileAtStart(ctx context.Context, first bool) error {
+	for _, t := range c.tables.inOrder {
+		if left := !c.mapping.Matches(t.Name); first || left && (t.Phase != dirdat.NotLoaded || t.Memo != nil) {
+			c.tables.forget(t)
+			if !first {
+				c.process.Log.Infof(message.TableLeft, "Table %v is no longer captured. If it is named again, it is loaded again.", t.Name)
+			}
+		}
+	}
+	found, err := c.selectedTables(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.checkNamedTables(found); err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		c.process.Log.Warnf(message.NoTableMatches, "%s: no table matches a TABLE statement yet; check the names if some should.", c.settings.Path)
+	}
+	if first {
+		for _, f := range found {
+			if f.Refusal != nil {
+				return f.Refusal
+			}
+			if !c.process.Group().Capture.InitialLoad && f.Missed == "" {
+				c.tables.markLoaded(c.tables.get(f.Name), f.Identity)
+			}
+		}
+	}
+	c.adopt(found, first && c.process.Group().Capture.InitialLoad)
+	return nil
+}
+
+// checkNamedTables refuses a name that fits no table, unless the trail has captured
+// that table: the log may still hold changes from before it was dropped.
+func (c *capture) checkNamedTables(found []source.Table) error {
+	for _, rule := range c.mapping.Named() {
+		named := func(name change.TableName) bool { return rule.Source.Matches(name.Catalog, name.Schema, name.Name) }
+		switch {
+		case slices.ContainsFunc(found, func(f source.Table) bool { return named(f.Name) }):
+		case slices.ContainsFunc(c.tables.inOrder, func(t *table) bool { return t.Phase != dirdat.NotLoaded && named(t.Name) }):
+			c.process.Log.Warnf(message.TableMissing, "%v: table %v no longer exists. If it is created again, it is loaded.", rule.Place, rule.Source)
+		default:
+			return message.Finalf(message.TableMissing, "%v: table %v does not exist in the source database; correct the name, create the table, or remove the statement",
+				rule.Place, rule.Source)
+		}
+	}
+	return nil
+}
+
+// reconcile brings the load state in line with the catalog, between transactions.
+func (c *capture) reconcile(ctx context.Context) error {
+	found, err := c.selectedTables(ctx)
+	if err == nil {
+		c.adopt(found, false)
+	}
+	return err
+}
+
+func (c *capture) selectedTables(ctx context.Context) ([]source.Table, error) {
+	memos := map[change.TableName][]byte{}
+	for _, t := range c.tables.inOrder {
+		if t.Memo != nil {
+			memos[t.Name] = t.Memo
+		}
+	}
+	found, err := c.source.Reconcile(ctx, memos)
+	if err != nil {
+		return nil, err
+	}
+	c.reconciled = time.Now()
+	names := make([]change.TableName, len(found))
+	for i, f := range found {
+		names[i] = f.Name
+	}
+	// Select keeps the order, and leaves out a table that differs from a named one only in case.
+	if names, err = c.mapping.Select(names); err != nil {
+		return nil, err
+	}
+	var selected []source.Table
+	for _, f := range found {
+		if len(selected) < len(names) && f.Name == names[len(selected)] {
+			selected = append(selected, f)
+		}
+	}
+	return selected, nil
+}
+
+// adopt commits what the catalog says. With quiet, loading every table needs no reason.
+func (c *capture) adopt(found []source.Table, quiet bool) {
+	refusedBefore := map[*table]bool{}
+	for _, t := range c.tables.inOrder {
+		refusedBefore[t], t.present, t.refusal = t.refusal != nil, false, nil
+	}
+	for _, f := range found {
+		t := c.tables.get(f.Name)
+		t.present, t.refusal = f.Refusal == nil, f.Refusal
+		if f.Refusal != nil && !refusedBefore[t] {
+			c.process.Log.Warnf(message.TableRefused, "%s It is loaded once that is done.", notCaptured(t))
+		}
+		if f.Missed != "" && t.Phase == dirdat.NotLoaded && t.present && !quiet {
+			c.process.Log.Infof(message.TableToLoad, "Table %v is to be loaded: %s.", t.Name, f.Missed)
+		}
+		if f.Missed != "" {
+			c.tables.askLoad(t, f.Missed)
+		} else if t.Phase == dirdat.Loaded && t.Identity != f.Identity {
+			c.tables.askLoad(t, "another table has taken its name")
+		}
+		if !bytes.Equal(t.Memo, f.Memo) {
+			t.Memo = bytes.Clone(f.Memo)
+			c.tables.touch(t)
+		}
+	}
+	c.tables.recount()
+	c.commit()
+	c.showWaiting()
+}
+
+func notCaptured(t *table) string {
+	return fmt.Sprintf("Table %v is not captured: %v.", t.Name, t.refusal)
+}
+
+func (c *capture) refusals() []string {
+	var sentences []string
+	for _, t := range c.tables.inOrder {
+		if t.refusal != nil {
+			sentences = append(sentences, notCaptured(t))
+		}
+	}
+	return sentences
+}
+
+func (c *capture) showWaiting() {
+	sentences := c.refusals()
+	if c.loads.blocked != "" && c.tables.toLoad > 0 {
+		sentences = append(sentences, c.loads.blocked)
+	}
+	c.process.SetWaiting(sentences...)
+}

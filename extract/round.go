@@ -1,0 +1,205 @@
+package extract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/group"
+	"trailgate/internal/message"
+)
+
+// loads is what the extract remembers from one round of loading to the next.
+type loads struct {
+	// The next round waits until the stream has reached after, and until notBefore.
+	after     source.Token
+	notBefore time.Time
+	patience  time.Duration
+	// blocked says what held up the last snapshot, if anything did.
+	blocked  string
+	progress *progress
+}
+
+// A load is one table's part in a round.
+type load struct {
+	table *table
+	// name is the table's, for the goroutines that must not touch table.
+	name change.TableName
+	// asked is table.asked as of the snapshot.
+	asked int
+	lane  *lane
+}
+
+// loadIfDue runs one round if a table wants it. Opened is called once, when the
+// round's snapshot is open or it is clear that there is none for now.
+func (c *capture) loadIfDue(ctx context.Context, opened func() error) (err error) {
+	if c.tables.toLoad == 0 && c.loads.progress != nil {
+		c.loads.progress = nil
+		c.process.SetLoad(nil)
+	}
+	if c.tables.toLoad == 0 || time.Now().Before(c.loads.notBefore) || c.loads.after != nil && !c.source.Covers(c.position, c.loads.after) {
+		return opened()
+	}
+	loads, snapshot, err := c.openRound(ctx)
+	if snapshot != nil {
+		// Every row has been read or given up by then, so a failure costs nothing.
+		defer func() { _ = snapshot.Close() }()
+	}
+	if err == nil {
+		err = opened()
+	}
+	if err == nil && snapshot != nil {
+		err = c.runRound(ctx, snapshot, loads)
+	}
+	if err == nil && c.tables.toLoad > 0 {
+		c.loads.after, err = c.source.Head(ctx)
+	}
+	return err
+}
+
+// openRound returns no snapshot if there is nothing to load after all, or it is held up.
+func (c *capture) openRound(ctx context.Context) ([]*load, source.Snapshot, error) {
+	// The stream must carry a table's changes from before its snapshot on.
+	if err := c.reconcile(ctx); err != nil {
+		return nil, nil, err
+	}
+	var loads []*load
+	for _, t := range c.tables.wantingLoad() {
+		loads = append(loads, &load{table: t, name: t.Name, asked: t.asked})
+	}
+	if len(loads) == 0 {
+		return nil, nil, nil
+	}
+	if c.loads.progress == nil {
+		c.loads.progress = newProgress(time.Now())
+	}
+	c.loads.progress.expect(loads)
+	c.showProgress()
+	// Nothing is synced while the stream is paused, so do not leave commits waiting.
+	if err := c.makeDurable(ctx); err != nil {
+		return nil, nil, err
+	}
+
+	defer c.showWaiting()
+	defer c.keepCheckpointing()()
+	snapshot, err := c.source.Snapshot(ctx, c.loads.patience)
+	if blocked, ok := errors.AsType[*source.BlockedError](err); ok {
+		c.loads.blocked = fmt.Sprintf("The load has not begun: %v. It is tried again, with changes to loaded tables captured in between.", blocked)
+		c.process.Log.Warnf(message.LoadPutOff, "%s", c.loads.blocked)
+		c.loads.patience *= 2
+		return nil, nil, nil
+	}
+	c.loads.blocked, c.loads.patience = "", c.pace.patience
+	return loads, snapshot, err
+}
+
+// keepCheckpointing shows monitors that the extract lives while it waits for a
+// snapshot, until the function that it returns is called.
+func (c *capture) keepCheckpointing() (stop func()) {
+	done := make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(group.IdleCheckpoint):
+				_ = c.process.Checkpoint(func(*dirchk.Group) {}) // the next real one reports any failure
+			}
+		}
+	})
+	return func() {
+		close(done)
+		ticking.Wait()
+	}
+}
+
+// runRound streams up to the snapshot's position, and writes the rows there.
+func (c *capture) runRound(ctx context.Context, snapshot source.Snapshot, loads []*load) error {
+	for limit := snapshot.Position(); !c.source.Covers(c.position, limit); {
+		if err := c.step(ctx, limit); err != nil {
+			return err
+		}
+	}
+	tx := snapshot.Transaction()
+	tx.DuringLoad = true
+	c.idle, c.commitTime = false, tx.CommitTime
+
+	readers := startReaders(ctx, snapshot, loads, c.settings.Load, c.pace.round)
+	defer readers.stop()
+	tick := time.NewTicker(c.pace.sync)
+	defer tick.Stop()
+	for {
+		select {
+		case p, more := <-readers.parcels:
+			if !more {
+				return readers.err
+			}
+			c.out.Begin(&tx)
+			if err := c.unload(p); err != nil {
+				return err
+			}
+			c.commit()
+			readers.recycle(p.rows)
+		case <-tick.C:
+			c.showProgress()
+		}
+		if err := c.betweenTransactions(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// unload writes one parcel into the open transaction.
+func (c *capture) unload(p parcel) error {
+	switch {
+	case p.plan != nil:
+		return c.beginLoad(p.load, p.plan)
+	case p.rows != nil:
+		record := change.Record{Op: change.Insert, Flags: change.Loaded, Table: p.load.lane.definition}
+		for record.After = range p.rows.all {
+			if err := c.write(p.load.lane, &record); err != nil {
+				return err
+			}
+		}
+		c.loads.progress.add(p.load.name, len(p.rows.ends))
+	case p.failure != nil:
+		c.process.Log.Warnf(message.LoadPutOff, "Table %v is left for the next snapshot: %v.", p.load.name, p.failure)
+		c.loads.notBefore = time.Now().Add(c.pace.reconcile)
+	default:
+		c.endLoad(p.load)
+	}
+	return nil
+}
+
+func (c *capture) beginLoad(l *load, plan *source.Plan) (err error) {
+	if l.lane, err = c.lane(plan.Table); err != nil {
+		return err
+	}
+	c.process.Log.Infof(message.LoadBegins, "Loading table %v, of about %d rows.", l.name, plan.Rows)
+	c.loads.progress.begin(l.name, plan.Rows, time.Now())
+	held := l.table.Held
+	l.table.Phase, l.table.Held, l.table.Definition = dirdat.NotLoaded, true, plan.Table
+	c.tables.touch(l.table)
+	if !held {
+		return nil
+	}
+	return c.write(l.lane, &change.Record{Op: change.Reset, Table: plan.Table})
+}
+
+func (c *capture) endLoad(l *load) {
+	c.process.Log.Infof(message.LoadDone, "Table %v is loaded, with %d rows.", l.name, c.loads.progress.end(l.name))
+	outdated := l.table.asked != l.asked
+	c.tables.markLoaded(l.table, l.lane.definition.Identity)
+	if outdated {
+		c.tables.askLoad(l.table, "that was asked for after this snapshot was opened")
+	}
+}
+
+func (c *capture) showProgress() { c.process.SetLoad(c.loads.progress.report(time.Now())) }
