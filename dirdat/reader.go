@@ -97,8 +97,8 @@ func (r *Reader) Next() (*change.Record, error) {
 }
 
 // Block returns the block that holds the next record or commit, or ErrCaughtUp,
-// and whether all of it is still to be read. It is valid until it has been read
-// through with Next or passed with SkipBlock. It serves Trailgate's own pump.
+// and whether all of it is still to be read. It is valid until a later call
+// of Block or Next moves beyond it. It serves Trailgate's own pump.
 func (r *Reader) Block() (b *Block, whole bool, _ error) {
 	for r.err == nil && !r.loaded {
 		if err := r.load(); errors.Is(err, ErrCaughtUp) {

@@ -94,6 +94,23 @@ func (t Trail) OpenWriter(options WriterOptions) (*Writer, error) {
 	return w, nil
 }
 
+// ErrTakenOver says that another generation has written to a trail since this one
+// did, so that this one's token is gone.
+var ErrTakenOver = errors.New("another group has written to the trail")
+
+// Resume is OpenWriter for a group whose checkpoint says last of its trail: a place
+// that was durable, or before its first commit only the number of the first file.
+func (t Trail) Resume(generation ID, last Bookmark, fileSize int64) (*Writer, error) {
+	if last.Trail.IsZero() {
+		return t.OpenWriter(WriterOptions{Generation: generation, FirstSeqno: last.Seqno, FileSize: fileSize})
+	}
+	w, err := t.OpenWriter(WriterOptions{Generation: generation, Known: last, FileSize: fileSize})
+	if err == nil && w.found.Generation != generation {
+		return nil, errors.Join(ErrTakenOver, w.Close())
+	}
+	return w, err
+}
+
 func (w *Writer) recover() error {
 	seqnos, err := w.trail.Seqnos()
 	switch {

@@ -54,10 +54,9 @@ func (c *capture) run(ctx context.Context, first bool) error {
 	if err := c.makeDurable(ctx); err != nil {
 		return err
 	}
-	if err := c.out.awaitSpace(c.spaceNeeded); err != nil {
+	if err := c.out.guard.AwaitNeeded(); err != nil {
 		return err
 	}
-	c.spaceNeeded = 0
 
 	// START promises that the first snapshot is open, so that what is committed after
 	// it returns arrives as a change.

@@ -96,21 +96,14 @@ func firstFailure(first, second error) error {
 
 func (w *worker) openTrail() (*dirdat.Writer, error) {
 	g := w.process.Group()
-	options := dirdat.WriterOptions{Generation: g.Generation, FileSize: int64(g.Output.Megabytes) << 20}
-	written := !g.Output.Current.Trail.IsZero()
-	if written {
-		options.Known = g.Output.Current
-	} else {
-		options.FirstSeqno = g.Output.Current.Seqno
-	}
-	trail, err := w.process.Home.Trail(g.Output.Trail).OpenWriter(options)
+	trail, err := w.process.Home.Trail(g.Output.Trail).Resume(g.Generation, g.Output.Current, int64(g.Output.Megabytes)<<20)
 	if _, taken := errors.AsType[*vfs.LockedError](err); taken {
 		return nil, message.Finalf(message.TrailTaken, "trail %s is being written by another process; give %s a trail of its own", g.Output.Trail, g.Name)
 	}
-	if err == nil && written && trail.Found().Generation != g.Generation {
-		return nil, errors.Join(message.Finalf(message.TrailTaken,
+	if errors.Is(err, dirdat.ErrTakenOver) {
+		return nil, message.Finalf(message.TrailTaken,
 			"another group has written to trail %s since %s did, so its position there is lost; delete %[2]s and add it again with INITIALLOAD and a trail of its own",
-			g.Output.Trail, g.Name), trail.Close())
+			g.Output.Trail, g.Name)
 	}
 	return trail, err
 }

@@ -13,6 +13,5 @@ const (
 	LoadDone          Code = "TG-03009"
 	LoadPutOff        Code = "TG-03010"
 	DefinitionChanged Code = "TG-03011"
-	TransactionTooBig Code = "TG-03012"
-	NoTableMatches    Code = "TG-03013"
+	NoTableMatches    Code = "TG-03012"
 )

@@ -18,15 +18,16 @@ const (
 
 // Messages of every process.
 const (
-	Failure         Code = "TG-01001" // an error with no more exact code
-	DiskTrouble     Code = "TG-01002"
-	BadParameters   Code = "TG-01003"
-	ParameterNotice Code = "TG-01004"
-	Retrying        Code = "TG-01005"
-	Recovered       Code = "TG-01006"
-	TrailUnusable   Code = "TG-01007"
-	DiskLow         Code = "TG-01008"
-	DiskFreed       Code = "TG-01009"
-	LoadSkipped     Code = "TG-01010"
-	TruncateDropped Code = "TG-01011"
+	Failure           Code = "TG-01001" // an error with no more exact code
+	DiskTrouble       Code = "TG-01002"
+	BadParameters     Code = "TG-01003"
+	ParameterNotice   Code = "TG-01004"
+	Retrying          Code = "TG-01005"
+	Recovered         Code = "TG-01006"
+	TrailUnusable     Code = "TG-01007"
+	DiskLow           Code = "TG-01008"
+	DiskFreed         Code = "TG-01009"
+	LoadSkipped       Code = "TG-01010"
+	TruncateDropped   Code = "TG-01011"
+	TransactionTooBig Code = "TG-01012"
 )
