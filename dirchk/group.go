@@ -38,6 +38,8 @@ type Group struct {
 	Input   Input   `json:"input,omitzero"`   // of a pump or a replicat
 	Output  Output  `json:"output,omitzero"`  // of an extract or a pump, once its trail is added
 
+	Delivery Delivery `json:"delivery,omitzero"` // of a replicat
+
 	// Checkpointed is when the group last saved its position, or else was added.
 	Checkpointed time.Time `json:"checkpointed"`
 	// RecordTime is the commit time of the last record processed, if there was one.
@@ -71,6 +73,24 @@ type Input struct {
 	// Current is a lower bound: the group needs nothing before it. ADD sets it from
 	// EXTSEQNO and EXTRBA.
 	Current dirdat.Bookmark `json:"current"`
+}
+
+// Delivery is what a replicat remembers beside its place. A repositioning leaves it as it is.
+type Delivery struct {
+	// Generation is the latest one of which the target has stored a checkpoint, and
+	// Begun the latest that has met a record.
+	Generation dirdat.ID `json:"generation,omitzero"`
+	Begun      dirdat.ID `json:"begun,omitzero"`
+	// Skipped lists the tables of the trail that no MAP statement had.
+	Skipped []SkippedTable `json:"skipped,omitempty"`
+}
+
+// A SkippedTable is a table whose records were passed over, the first of them at From.
+type SkippedTable struct {
+	Catalog string          `json:"catalog,omitempty"`
+	Schema  string          `json:"schema"`
+	Name    string          `json:"name"`
+	From    dirdat.Position `json:"from"`
 }
 
 // Output is a group's place in the trail that it writes.

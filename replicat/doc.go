@@ -1,0 +1,13 @@
+// Package replicat applies a trail to a target. It reads the trail once, maps each record, and hands the target
+// groups of committed changes in trail order.
+//
+// The target keeps the checkpoint that counts, together with its data, so every run starts the same way: it opens the
+// target and reads on from there. That checkpoint counts only within the group's generation; after ADD or a
+// repositioning, the place in dirchk does. Otherwise dirchk follows behind, for INFO and for purging.
+//
+// The package knows no target, format or store. The executable lists them:
+//
+//	formats := format.Drivers{"parquet": parquet.Driver{}}
+//	targets := target.Drivers{"local": files.Driver(formats, local.Configure)}
+//	err := group.Run(ctx, options, replicat.Setup(targets))
+package replicat

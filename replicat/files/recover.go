@@ -1,0 +1,138 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+	"trailgate/internal/vfs"
+	"trailgate/replicat/files/staging"
+	"trailgate/replicat/target"
+)
+
+// Open implements target.Opener.
+func (s *settings) Open(ctx context.Context, config target.Config) (target.Target, error) {
+	destination, err := s.store.Open(ctx, config, s.folder.FixedFolder())
+	if err != nil {
+		return nil, err
+	}
+	dir := stateDir(config.StateDir)
+	w := &fileWriter{
+		settings: s,
+		config:   config,
+		dir:      dir,
+		ledger:   &ledger{fs: config.FS, dir: dir},
+		blocks:   staging.Writer{FS: config.FS},
+		streams:  map[tablePair]*stream{},
+		open:     map[*openFile]struct{}{},
+	}
+	if err := w.recover(); err != nil {
+		return nil, errors.Join(err, destination.Close())
+	}
+	w.publisher = startPublisher(s, config, w.ledger, destination)
+	return w, nil
+}
+
+func (w *fileWriter) recover() error {
+	fsys := w.config.FS
+	if err := vfs.MkdirAll(fsys, string(w.dir)); err != nil {
+		return err
+	}
+	names, err := fsys.ReadDir(string(w.dir))
+	if err != nil {
+		return err
+	}
+	found, err := w.loadCheckpoint(names)
+	if err != nil {
+		return err
+	}
+	if found.Generation != w.config.Generation {
+		// The new generation reads the trail afresh, so nothing may be added to the old one's files.
+		for _, f := range found.Open {
+			f.Name = w.finalName(&f, w.config.Now())
+			found.Sealed = append(found.Sealed, f)
+		}
+		found.Generation, found.Progress, found.Open = w.config.Generation, nil, nil
+	}
+	// The last process may have died between renaming the checkpoint and syncing it. Nothing is removed or published
+	// on its word until it is known to be durable.
+	if err := w.ledger.change(func(c *checkpoint) { *c = *found }); err != nil {
+		return err
+	}
+	w.progress, w.highest = found.Progress, found.Highest
+
+	needed := map[string]bool{}
+	for _, f := range slices.Concat(found.Open, found.Sealed) {
+		if err := w.cutToLength(f); err != nil {
+			return err
+		}
+		needed[w.dir.rows(f.ID)], needed[w.dir.output(f.ID)] = true, f.Output != output{}
+	}
+	for _, name := range names {
+		if path := filepath.Join(string(w.dir), name); isStagedName(name) && !needed[path] {
+			if err := vfs.RemoveIfThere(fsys, path); err != nil {
+				return err
+			}
+		}
+	}
+	for _, f := range found.Open {
+		w.add(w.streamOf(f.tables()), f)
+	}
+	return nil
+}
+
+func (w *fileWriter) loadCheckpoint(names []string) (*checkpoint, error) {
+	found, err := checkpointFormat.Load(w.config.FS, w.dir.checkpoint())
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && (w.config.Resuming || slices.ContainsFunc(names, isStagedName)):
+		return nil, w.dir.lost(fmt.Errorf("%s is missing, so nothing says which rows were published", w.dir.checkpoint()))
+	case errors.Is(err, fs.ErrNotExist):
+		return &checkpoint{}, nil
+	case err == nil && w.config.Resuming && (found.Generation != w.config.Generation || found.Progress == nil):
+		return nil, w.dir.lost(fmt.Errorf("%s is older than the group's checkpoint in dirchk", w.dir.checkpoint()))
+	}
+	return found, err
+}
+
+// isStagedName reports whether we could have written a file of that name.
+func isStagedName(name string) bool {
+	extension := filepath.Ext(name)
+	var id staging.ID
+	return (extension == rowsExtension || extension == outputExtension) && id.UnmarshalText([]byte(strings.TrimSuffix(name, extension))) == nil
+}
+
+// cutToLength drops the rows that were staged after the checkpoint, which the trail will give again.
+func (w *fileWriter) cutToLength(f stagedFile) error {
+	path := w.dir.rows(f.ID)
+	size, err := w.config.FS.Size(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return w.dir.lostRows(&f, fmt.Errorf("staged file %s is missing", path))
+	case err != nil || size == f.Length:
+		return err
+	case size < f.Length:
+		return w.dir.lostRows(&f, &staging.DamageError{Path: path, Offset: size, Problem: fmt.Sprintf("it ends here, but %d bytes were synced", f.Length)})
+	}
+	file, err := w.config.FS.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(f.Length), file.Close())
+}
+
+// lost returns the error for state that cannot be trusted.
+func (d stateDir) lost(cause error) error {
+	return message.Finalf(message.StagingDamaged, "%w; restore %s from a backup, or move that folder away, DELETE and ADD the replicat so that "+
+		"it writes its trail again, and RELOAD the tables whose changes the trail no longer holds", cause, d)
+}
+
+func (d stateDir) lostRows(f *stagedFile, cause error) error {
+	return d.lost(fmt.Errorf("%w; it has %d unpublished rows of table %v, from pos %v", cause, f.Rows, f.tables().target, change.Pos(f.FirstPos)))
+}

@@ -1,0 +1,151 @@
+package flat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+	"trailgate/replicat/target"
+)
+
+const (
+	missingColumns = "missing_columns"
+	// A double gives back every decimal of this many digits, and a long holds every integer of longDigits.
+	doubleDigits = 15
+	longDigits   = 18
+	uint64Digits = 20
+)
+
+// A column is a column of the table with the type of its field.
+type column struct {
+	Type
+	source change.Type
+	// chosen marks a type that a columnType property gave.
+	chosen bool
+	// anyKind marks a string that takes the text of values of any kind.
+	anyKind bool
+}
+
+func (s *Settings) columnOf(table target.Table, source change.Column) column {
+	c := column{source: source.Type, anyKind: s.allStrings || source.Type.Kind == change.Dynamic}
+	for _, spelling := range table.Spellings() {
+		name := spelling + "." + source.Name
+		if i := slices.IndexFunc(s.overrides, func(o override) bool { return strings.EqualFold(o.column, name) }); i >= 0 {
+			c.Type, c.chosen, c.anyKind = s.overrides[i].Type, true, true
+			return c
+		}
+	}
+	c.Type = s.typeOf(source.Type)
+	return c
+}
+
+func (s *Settings) typeOf(source change.Type) Type {
+	if s.allStrings {
+		return Type{Kind: String}
+	}
+	switch source.Kind {
+	case change.Bool:
+		return Type{Kind: Boolean}
+	case change.Int:
+		return Type{Kind: Long}
+	case change.Uint:
+		if (source.Size == 0 || source.Size >= 64) && (s.decimals || s.largeAsStrings) {
+			return s.decimalTypeOf(change.Type{Size: uint64Digits})
+		}
+		return Type{Kind: Long}
+	case change.Decimal:
+		return s.decimalTypeOf(source)
+	case change.Float32, change.Float64:
+		return Type{Kind: Double}
+	case change.Bytes:
+		return Type{Kind: Bytes}
+	case change.Date:
+		if s.timestamps {
+			return Type{Kind: Date}
+		}
+	case change.Timestamp, change.TimestampTZ:
+		if s.timestamps {
+			return Type{Kind: Timestamp, Scale: cmp.Or(max(s.timestampScale, 0), 6), UTC: source.Kind == change.TimestampTZ}
+		}
+	}
+	return Type{Kind: String}
+}
+
+func (s *Settings) decimalTypeOf(source change.Type) Type {
+	if source.Size == 0 {
+		if s.unboundedScale == unset {
+			return Type{Kind: String}
+		}
+		return Type{Kind: Decimal, Precision: s.maxPrecision, Scale: s.unboundedScale}
+	}
+	scale := int(max(source.Scale, 0))
+	precision := int(max(source.Size-source.Scale, 0)) + scale
+	fitsLong := scale == 0 && precision <= longDigits
+	switch {
+	case s.largeAsStrings && !fitsLong && source.Size > doubleDigits, s.decimals && scale > s.maxPrecision:
+		return Type{Kind: String}
+	case s.decimals:
+		return Type{Kind: Decimal, Precision: min(precision, s.maxPrecision), Scale: scale}
+	case fitsLong:
+		return Type{Kind: Long}
+	default:
+		return Type{Kind: Double}
+	}
+}
+
+// schemaOf names the fields. A column that is named like a field of ours, in any case, gets underscores added until
+// its name is free, so that one query serves every table.
+func (s *Settings) schemaOf(table *change.Table, columns []column, log message.Logger) Schema {
+	var schema Schema
+	reserved := map[string]bool{missingColumns: true}
+	for _, meta := range s.meta.Columns {
+		schema = append(schema, Field{Name: meta.Name, Type: Type{Kind: String}, Required: true})
+		reserved[strings.ToLower(meta.Name)] = true
+	}
+	for i, source := range table.Columns {
+		name := source.Name
+		for reserved[strings.ToLower(name)] || name != source.Name && hasColumn(table, name) {
+			name += "_"
+		}
+		if name != source.Name {
+			reserved[strings.ToLower(name)] = true
+			log.Warnf(message.ColumnRenamed, "Table %v: column %q is written as %q, because a meta column has its name.",
+				table.Name, source.Name, name)
+		}
+		schema = append(schema, Field{Name: name, Type: columns[i].Type})
+	}
+	if !table.FullImages {
+		schema = append(schema, Field{Name: missingColumns, Type: Type{Kind: StringList}})
+	}
+	return schema
+}
+
+func hasColumn(table *change.Table, name string) bool {
+	return slices.ContainsFunc(table.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// warnOfRisks tells the user now what would otherwise stop the replicat later, or go unnoticed.
+func (s *Settings) warnOfRisks(table target.Table, columns []column, log message.Logger) {
+	definition := table.Definition
+	var wide []string
+	for i, c := range columns {
+		if c.Kind == Double && c.source.Kind == change.Decimal && c.source.Size > doubleDigits {
+			wide = append(wide, definition.Columns[i].Name)
+		}
+	}
+	if len(wide) > 0 {
+		log.Warnf(message.ColumnMayNotFit, "Table %v: the columns %q are written as double, which keeps %d digits, and a value with more stops "+
+			"the replicat; set %s=true to keep them all.", definition.Name, wide, doubleDigits, s.setup.Key(decimalsKey))
+	}
+	for _, o := range s.overrides {
+		for _, spelling := range table.Spellings() {
+			name, ok := strings.CutPrefix(strings.ToLower(o.column), strings.ToLower(spelling)+".")
+			if ok && !hasColumn(definition, name) {
+				log.Warnf(message.SettingUnmatched, "%s%s is not used: table %v has no such column.", s.setup.Key(columnTypeKey), o.column, definition.Name)
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,91 @@
+// Package format is the contract between a target and the formats that it can write. A format knows nothing of
+// where its bytes go.
+//
+// Writing has two steps. An [Encoder] turns each change into staged bytes, and refuses any value that the output
+// could not hold. Later, perhaps in another process with other settings, [Driver.Convert] turns the staged bytes into
+// a file, and can fail only on I/O. A format that can be appended to stages its final bytes, and converts by copying.
+package format
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+	"trailgate/params"
+	"trailgate/replicat/target"
+)
+
+// Drivers lists the formats of an executable by their name in gg.format, in lower case.
+type Drivers map[string]Driver
+
+// A Driver is one format.
+type Driver interface {
+	// Configure takes the format's properties. Faults are left in setup.Properties.
+	Configure(setup Setup) Format
+	// Convert writes the file that staged holds to w. It understands the layouts of all released versions.
+	Convert(w io.Writer, staged Staged) error
+}
+
+// Setup is what a format is configured from.
+type Setup struct {
+	target.Setup
+	// Handler starts the keys of the handler that uses the format: "gg.handler.local.".
+	Handler string
+}
+
+// Key returns the whole key of one of the formatter's properties.
+func (s Setup) Key(name string) string { return s.Handler + "format." + name }
+
+// Spelling returns the one of keys that the file sets, or else the first. They are names for one setting, so it
+// refuses a second one.
+func Spelling(properties *params.Properties, keys ...string) string {
+	chosen := ""
+	for _, key := range keys {
+		switch {
+		case !properties.Has(key):
+		case chosen == "":
+			chosen = key
+		default:
+			properties.Refuse(key, "this is another name for "+chosen+", which is set too; keep one of them")
+		}
+	}
+	if chosen == "" {
+		return keys[0]
+	}
+	return chosen
+}
+
+// A Format is a driver with its settings. Any goroutine may call it.
+type Format interface {
+	// Extension ends the default name of a file: ".parquet".
+	Extension() string
+	// NewEncoder returns the encoder of one definition of a table, and tells log what the user should know about it.
+	NewEncoder(table target.Table, log message.Logger) Encoder
+}
+
+// An Encoder encodes the changes of one definition of a table, for one goroutine at a time.
+type Encoder interface {
+	// Layout is all that Convert needs beside the staged bytes: the schema, and the settings that shape the file.
+	// Entries may share a file only if their layouts are equal.
+	Layout() []byte
+	// Entries returns the rows of output that record becomes. They borrow from it, and last until the next call.
+	Entries(record *change.Record) ([]Entry, error)
+	// Append appends the staged form of entry, which is being formatted at now, to dst. A value that does not fit is
+	// a *target.ValueError. After an error, dst holds what it held.
+	Append(dst []byte, entry *Entry, now time.Time) ([]byte, error)
+}
+
+// ErrAbsent is what Encoder.Append returns for an absent column in a table that promised full images, if its layout
+// has no way to show one. An encoder for the same definition without that promise takes the entry.
+var ErrAbsent = errors.New("a column is absent from a table that promised full images")
+
+// Staged is a staged file, as Convert reads it.
+type Staged interface {
+	// ID is unique to the file.
+	ID() string
+	Layout() []byte
+	// Next returns the bytes of one or more whole entries, which last until the next call, and then io.EOF.
+	Next() ([]byte, error)
+}

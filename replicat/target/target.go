@@ -1,0 +1,115 @@
+// Package target is the contract between the replicat and what it writes to.
+//
+// The replicat hands a target committed changes in trail order, and after each group of them says how far it has
+// got. When that becomes durable is the target's business: a database commits the group together with the
+// [Progress], a file writer stages it until its next checkpoint, a broker acknowledges it later. The target keeps its
+// own checkpoint, atomically with its data, which is what makes each change arrive once.
+//
+// Errors come from message.Finalf or message.Transientf. After any error the replicat closes the Target, and may
+// open another, which goes on from the last durable Progress: all that was applied after it is void.
+package target
+
+import (
+	"context"
+	"time"
+
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+	"trailgate/internal/vfs"
+	"trailgate/params"
+)
+
+// Drivers lists the targets of an executable by their name in gg.target, in lower case.
+type Drivers map[string]Driver
+
+// A Driver takes the properties of one kind of target, and leaves its faults in them. It touches nothing else, so
+// that settings can be checked anywhere.
+type Driver func(Setup) Opener
+
+// Setup is what a target is configured from.
+type Setup struct {
+	// Name is the target's name in Drivers.
+	Name       string
+	Properties *params.Properties
+	// Tables holds the MAP statements, for checking the properties that name a table.
+	Tables params.Tables
+}
+
+// An Opener is a target with its settings.
+type Opener interface {
+	// Open connects, recovers from any crash, and checks now whatever would otherwise fail at the first write.
+	Open(ctx context.Context, config Config) (Target, error)
+}
+
+// Config is what Opener.Open needs.
+type Config struct {
+	// Group is the replicat's name in upper case.
+	Group string
+	// Generation changes when the group is added or repositioned. A target's checkpoint counts only within its own.
+	Generation dirdat.ID
+	// Resuming says that this generation has made changes durable, so that the target's checkpoint must exist.
+	Resuming bool
+	// Home is the directory that relative paths start from.
+	Home string
+	// StateDir belongs to this group alone, and need not exist yet. It outlives the group.
+	StateDir string
+	FS       vfs.FS
+	Log      message.Logger
+	Now      func() time.Time
+}
+
+// Progress is how far the trail has been applied.
+type Progress struct {
+	// Bookmark lies after the last record applied.
+	Bookmark dirdat.Bookmark `json:"bookmark"`
+	// CommitTime is that of the last record read, and zero before the first.
+	CommitTime time.Time `json:"commit_time,omitzero"`
+}
+
+// A Table is one definition of a table, on its way from one source table.
+type Table struct {
+	// Source is the table's name in the trail.
+	Source change.TableName
+	// Definition has the name that MAP gave it.
+	Definition *change.Table
+}
+
+// A Target is one open connection to a destination. One goroutine calls it and its writers.
+type Target interface {
+	// SplitsTransactions reports whether Commit may be called inside a source transaction.
+	SplitsTransactions() bool
+
+	// Durable returns the latest Progress that no crash can undo, with all the changes before it. It reports false
+	// while this generation has none. Just after Open, it is where the replicat goes on from.
+	Durable() (Progress, bool)
+
+	// Writer returns the writer of one definition. That of the same tables' earlier definition is not used again.
+	Writer(ctx context.Context, table Table) (Writer, error)
+
+	// Commit ends a group of changes, which may be empty. On an idle trail it is called about once a second, so
+	// a target needs no timers of its own, and it must be cheap when there is nothing to do.
+	Commit(ctx context.Context, progress Progress) error
+
+	// Full says what the target is waiting for, if it can take no more changes for now, and is otherwise empty. The
+	// replicat then reads no further, but goes on calling Commit.
+	Full() string
+
+	// Changed has a value when Full may have a new answer, or Commit an error. It may be nil.
+	Changed() <-chan struct{}
+
+	// Sync makes the last Commit durable. Nothing has been applied since.
+	Sync(ctx context.Context) error
+
+	// Stop is Sync, and then whatever else the settings ask of a clean stop.
+	Stop(ctx context.Context) error
+
+	// Close releases the target. It makes nothing durable.
+	Close() error
+}
+
+// A Writer takes the changes of one Table.
+type Writer interface {
+	// Apply takes a record of any operation, and keeps nothing of it but its Table.
+	Apply(ctx context.Context, record *change.Record) error
+}
