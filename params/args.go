@@ -22,6 +22,7 @@ type Args struct {
 	inFile bool
 	// discreet is set once a login is being read, where a stray word may be a password.
 	discreet bool
+	forced   bool
 	failed   bool
 }
 
@@ -30,6 +31,9 @@ type Options map[string]func()
 
 // More reports whether any word is left.
 func (a *Args) More() bool { return len(a.rest) > 0 }
+
+// Forced reports whether a command ends in the ! that means "do not ask".
+func (a *Args) Forced() bool { return a.forced }
 
 // Peek returns in upper case the bare word that follows the next skip words, or "" if there is none.
 func (a *Args) Peek(skip int) string {

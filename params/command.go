@@ -16,6 +16,8 @@ type Command struct {
 	// Masked is the line with passwords hidden. Trust it only once Read has succeeded, since a password that follows a
 	// misspelt keyword cannot be told from any other word.
 	Masked string
+	// Rest is all that follows the first word, untouched.
+	Rest string
 
 	tree  *statement
 	fault *Fault
@@ -34,6 +36,8 @@ func ParseCommand(line string) *Command {
 	}
 	first.tokens = splitForce(first.tokens)
 	c := &Command{Masked: strings.TrimSpace(s.masked())}
+	verb := first.tokens[0]
+	c.Rest = strings.TrimSpace(s.text[verb.Pos.Offset+len(verb.Value):])
 	for _, token := range first.tokens {
 		if token.Type == wordToken {
 			c.Words = append(c.Words, strings.ToUpper(token.Value))
@@ -68,7 +72,7 @@ func (c *Command) Read(name string, nameWords int, read func(*Args)) ([]Notice, 
 		return nil, Faults{*c.fault}
 	}
 	var found findings
-	args := &Args{found: &found, rest: c.tree.Arguments[nameWords:], name: name, subject: name}
+	args := &Args{found: &found, rest: c.tree.Arguments[nameWords:], name: name, subject: name, forced: c.Force}
 	read(args)
 	args.End()
 	return found.result()

@@ -1,0 +1,115 @@
+package shell
+
+import (
+	"context"
+	"os"
+	"os/user"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"trailgate/ggsci/shell/layout"
+	"trailgate/internal/message"
+	"trailgate/internal/report"
+	"trailgate/params"
+)
+
+// An action is a command whose arguments have been read.
+type action func(context.Context, *Shell) error
+
+// A statement is one line, understood or not.
+type statement struct {
+	// command is nil if the line names none.
+	command *command
+	// Either act or fault is set.
+	act     action
+	fault   error
+	notices []params.Notice
+	// shown is as much of the line as is sure to hold no password.
+	shown string
+}
+
+// mayHoldPassword finds the lines in which a password could follow a word that the scanner does not know.
+var mayHoldPassword = regexp.MustCompile(`(?i)user|pas+w|pwd|secret|logi|cred|alias|://`)
+
+// interpret reads a line, and changes nothing. It returns nil for a blank line or a comment.
+func (s *Shell) interpret(line string) *statement {
+	parsed := params.ParseCommand(line)
+	if parsed == nil {
+		return nil
+	}
+	c, nameWords := lookUp(parsed.Words)
+	st := &statement{command: c, shown: parsed.Masked}
+	switch {
+	case c == nil:
+		st.fault = unknownCommand(parsed.Words)
+	case c.refusal != "":
+		st.fault = refusal(c.name + " " + c.refusal)
+	case c.verbatim != nil:
+		st.act = c.verbatim(parsed.Rest)
+	default:
+		st.notices, st.fault = parsed.Read(c.name, nameWords, func(a *params.Args) { st.act = c.read(a) })
+		if st.fault == nil {
+			return st
+		}
+		st.act, st.fault = nil, s.blameSecondWord(parsed.Words, nameWords, st.fault)
+	}
+	switch {
+	case c == nil && !resemblesCommand(parsed.Words):
+		st.shown = "" // it may be a password, pasted at the wrong moment
+	case mayHoldPassword.MatchString(line):
+		st.shown = strings.ToLower(strings.Join(parsed.Words[:max(nameWords, 1)], " "))
+	}
+	return st
+}
+
+// blameSecondWord puts a fault down to a misspelt keyword that was taken for the name of a group.
+func (s *Shell) blameSecondWord(words []string, nameWords int, fault error) error {
+	if nameWords > 1 || len(words) < 3 || slices.Contains(secondWords(words[0]), canonical(words[1])) {
+		return fault
+	}
+	if _, err := s.home.Groups().Load(words[1]); err != nil && params.Suggest(words[1], secondWords(words[0])) != "" {
+		return unknownCommand(words)
+	}
+	return fault
+}
+
+// Execute runs one line, and shows its reply or its error, which it also returns.
+func (s *Shell) Execute(ctx context.Context, line string) error {
+	if st := s.interpret(line); st != nil {
+		return s.execute(ctx, st)
+	}
+	return nil
+}
+
+func (s *Shell) execute(ctx context.Context, st *statement) error {
+	s.history = append(s.history, st.shown)
+	if st.command != nil && st.command.name == "DBLOGIN" {
+		// If this one fails in any way, the rest of a script must not act on the database of the one before.
+		s.logOut()
+	}
+	if st.fault != nil {
+		return s.out.fail(st.fault)
+	}
+	for _, notice := range st.notices {
+		s.out.warn(notice.Text)
+	}
+	// The command that makes the home can be logged only afterwards.
+	if !s.logCommand(st) {
+		defer s.logCommand(st)
+	}
+	return s.out.fail(st.act(ctx, s))
+}
+
+func (s *Shell) logCommand(st *statement) (logged bool) {
+	if !s.inHome() {
+		return false
+	}
+	who := strconv.Itoa(os.Getuid())
+	if current, err := user.Current(); err == nil {
+		who = current.Username
+	}
+	report.ForShell(s.home).Infof(message.CommandTyped, "GGSCI command (%s): %s.", who, layout.Hushed(st.shown))
+	return true
+}
