@@ -35,6 +35,9 @@ func (a *Args) More() bool { return len(a.rest) > 0 }
 // Forced reports whether a command ends in the ! that means "do not ask".
 func (a *Args) Forced() bool { return a.forced }
 
+// Faulty reports whether a fault has been found, after which what seems to be missing may well be in the faulty part.
+func (a *Args) Faulty() bool { return len(a.found.faults) > 0 }
+
 // Peek returns in upper case the bare word that follows the next skip words, or "" if there is none.
 func (a *Args) Peek(skip int) string {
 	if skip >= len(a.rest) {

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 var (
@@ -104,6 +105,43 @@ func (a *Args) TableName() Name {
 		return false, ""
 	})
 	return name
+}
+
+// SchemaName takes schema or catalog.schema, and returns the name of all its tables.
+func (a *Args) SchemaName() Name {
+	var name Name
+	a.value("a schema's name", func(word string) (bool, string) {
+		var err error
+		name, err = ParseName(word + ".*")
+		return err != nil || strings.HasSuffix(word, ".*"), "; write schema or catalog.schema, with no table"
+	})
+	return name
+}
+
+// Time takes NOW, or a date and perhaps a time of day, which is local unless it ends in Z or an offset.
+func (a *Args) Time() time.Time {
+	if a.Accept("NOW") {
+		return time.Now()
+	}
+	clock := ""
+	if strings.Contains(a.Peek(1), ":") {
+		clock = " " + a.Peek(1)
+	}
+	var at time.Time
+	_, ok := a.value("NOW or a time", func(word string) (bool, string) {
+		text := strings.Replace(strings.ToUpper(unquote(word)), "T", " ", 1) + clock
+		for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02 15:04Z07:00", time.DateTime + "Z07:00"} {
+			var err error
+			if at, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+				return false, ""
+			}
+		}
+		return true, "; write it as yyyy-mm-dd[ hh:mi[:ss[.ffffff]]]"
+	})
+	if ok && clock != "" {
+		a.take()
+	}
+	return at
 }
 
 func (a *Args) catalog() NamePart {

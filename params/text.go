@@ -23,4 +23,21 @@ func ReadText(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }
 
+// ReadMasked reads a parameter or properties file, valid or not, with its passwords hidden.
+func ReadMasked(path string) (string, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return "", err
+	}
+	s := newScanner(path, text)
+	for _, more := s.statement(); more; {
+		_, more = s.statement()
+	}
+	if strings.HasSuffix(strings.ToLower(path), ".prm") {
+		return s.masked(), nil
+	}
+	// A properties file can have any name.
+	return ParseProperties(path, s.masked()).Echo, nil
+}
+
 const notUTF8 = "a byte here is not UTF-8 text; save the file as UTF-8"

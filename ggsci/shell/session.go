@@ -1,6 +1,18 @@
 package shell
 
-import "trailgate/extract/source"
+import (
+	"context"
+	"strings"
+	"time"
+
+	"trailgate/extract/source"
+	"trailgate/params"
+)
+
+const (
+	errNotLoggedIn = refusal("Not logged into database, use DBLOGIN")
+	loginPatience  = 30 * time.Second
+)
 
 // A session is a connection to a source database.
 type session struct {
@@ -8,9 +20,63 @@ type session struct {
 	url string
 }
 
+func (c *session) close() { _ = c.Close() } // all that it did is committed
+
 func (s *Shell) logOut() {
 	if s.session != nil {
-		_ = s.session.Close() // all that it did is committed
+		s.session.close()
 		s.session = nil
+	}
+}
+
+func readLogin(a *params.Args) action {
+	var login params.Login
+	options := notBuilt(a, a.LoginOptions(&login), "TARGETDB")
+	options["SOURCEDB"] = func() { login.URL = a.Text("the URL of a database") }
+	a.Options(options)
+	if a.CheckLogin(&login); login.URL == "" && !a.Faulty() {
+		a.Fail("DBLOGIN needs SOURCEDB and a URL, as in DBLOGIN SOURCEDB postgres://host/database USERIDALIAS alias")
+	}
+	return func(ctx context.Context, s *Shell) (err error) {
+		// A line that comes back from the history has the mask where its password was.
+		recalled := login.Password == params.Mask || strings.Contains(login.URL, ":"+params.Mask+"@")
+		if recalled || login.User != "" && login.Password == "" && s.keyboard != nil && s.script == nil {
+			if login.Password, err = s.askPassword(ctx); err != nil {
+				return err
+			}
+		}
+		if s.session, err = s.connect(ctx, login); err == nil {
+			s.out.line("Successfully logged into database.")
+		}
+		return err
+	}
+}
+
+func (s *Shell) connect(ctx context.Context, written params.Login) (*session, error) {
+	resolved, err := s.credentials().Resolve(written)
+	if err != nil {
+		return nil, err
+	}
+	login := source.Login{URL: resolved.URL, User: resolved.User, Password: resolved.Password, Home: s.home.Dir}
+	driver, err := s.drivers.For(login)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, loginPatience)
+	defer cancel()
+	admin, err := driver.Login(ctx, login)
+	if err != nil {
+		return nil, err
+	}
+	return &session{Admin: admin, url: login.URL}, nil
+}
+
+// loggedIn is the action of a command that needs DBLOGIN.
+func loggedIn(act action) action {
+	return func(ctx context.Context, s *Shell) error {
+		if s.session == nil {
+			return errNotLoggedIn
+		}
+		return act(ctx, s)
 	}
 }

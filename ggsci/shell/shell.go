@@ -43,6 +43,8 @@ type Options struct {
 	// Executable is the program to start as the manager.
 	Executable string
 	Drivers    source.Drivers
+	// Unpublished, if set, counts the rows that a replicat has staged in stageDir and not yet published.
+	Unpublished func(stageDir string) (rows int64, err error)
 	// Stdin may be nil. It is a terminal only if it is an *os.File.
 	Stdin io.Reader
 	// Stderr takes errors and warnings, except in the frame of piped input, where monitors read them on Stdout.
@@ -53,11 +55,12 @@ type Options struct {
 
 // A Shell runs commands.
 type Shell struct {
-	home       home.Home
-	executable string
-	drivers    source.Drivers
-	strict     bool
-	out        output
+	home        home.Home
+	executable  string
+	drivers     source.Drivers
+	unpublished func(stageDir string) (int64, error)
+	strict      bool
+	out         output
 	// patience is how long a process may take over a request that needs no work.
 	patience time.Duration
 
@@ -77,8 +80,8 @@ type Shell struct {
 // New returns a Shell. It touches neither the home nor the terminal.
 func New(options Options) *Shell {
 	s := &Shell{
-		home: options.Home, executable: options.Executable, drivers: options.Drivers, strict: options.Strict,
-		out: output{stdout: options.Stdout, stderr: options.Stderr}, patience: 10 * time.Second,
+		home: options.Home, executable: options.Executable, drivers: options.Drivers, unpublished: options.Unpublished,
+		strict: options.Strict, out: output{stdout: options.Stdout, stderr: options.Stderr}, patience: 10 * time.Second,
 	}
 	switch file, _ := options.Stdin.(*os.File); {
 	case console.IsTerminal(file):

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"trailgate/internal/report"
 )
 
 const (
@@ -23,10 +25,34 @@ func clock(d time.Duration) string {
 	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }
 
-// Hushed puts in lower case the words that monitors search for, so that free text is not taken for a row or an alarm.
-func Hushed(text string) string {
-	for _, word := range []string{"ERROR", "ABEND"} {
+// Hushed puts in lower case the words that log monitors alert on, so that free text raises no alarm.
+func Hushed(text string) string { return lowered(text, "ERROR", "ABEND") }
+
+func lowered(text string, words ...string) string {
+	for _, word := range words {
 		text = strings.ReplaceAll(text, word, strings.ToLower(word))
 	}
 	return text
+}
+
+// A page collects lines.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) {
+	p.WriteString(report.Printable(strings.TrimRight(fmt.Sprintf(format, args...), " ")) + "\n")
+}
+
+func (p *page) blank() { p.WriteString("\n") }
+
+// field writes a value after its label, which may be empty.
+func (p *page) field(label, format string, args ...any) {
+	p.line("%s%s", column(label, 21), fmt.Sprintf(format, args...))
+}
+
+// remark writes free text as a field, without the words by which monitors find their own lines.
+func (p *page) remark(label, text string) {
+	for line := range strings.Lines(text) {
+		p.field(label, "%s", lowered(strings.TrimSuffix(line, "\n"), "RBA", "File", "Status", "REPLICAT", "EXTTRAIL", "RMTTRAIL"))
+		label = ""
+	}
 }

@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"trailgate/internal/credentials"
+	"trailgate/params"
+)
+
+func (s *Shell) credentials() credentials.Store {
+	return credentials.Store{FS: s.home.FS, Dir: s.home.Path("dircrd")}
+}
+
+// changeCredentials runs a change of the store, and says outcome if it succeeds.
+func (s *Shell) changeCredentials(outcome string, change func(credentials.Store) error) error {
+	if err := s.home.Prepare(); err != nil {
+		return err
+	}
+	if err := change(s.credentials()); err != nil {
+		return err
+	}
+	s.out.line("Credential store %s.", outcome)
+	return nil
+}
+
+func addCredentialStore(ctx context.Context, s *Shell) error {
+	return s.changeCredentials("created", func(store credentials.Store) error { return store.Create(ctx) })
+}
+
+func deleteCredentialStore(ctx context.Context, s *Shell) error {
+	return s.changeCredentials("deleted", func(store credentials.Store) error { return store.Destroy(ctx) })
+}
+
+func readAlterCredentialStore(a *params.Args) action {
+	verb := a.Keyword("ADD", "REPLACE", "DELETE")
+	a.Keyword("USER")
+	c := credentials.Credential{User: a.User(), Domain: params.DefaultDomain}
+	options := params.Options{
+		"ALIAS":  func() { c.Alias = a.Text("an alias") },
+		"DOMAIN": func() { c.Domain = a.Text("a domain") },
+	}
+	if verb != "DELETE" {
+		options["PASSWORD"] = func() { c.Password = a.Password() }
+	}
+	a.Options(options)
+	c.Alias = cmp.Or(c.Alias, c.User)
+
+	return func(ctx context.Context, s *Shell) (err error) {
+		// A line that comes back from the history has the mask where its password was.
+		if verb != "DELETE" && (c.Password == "" || c.Password == params.Mask) {
+			if c.Password, err = s.askPassword(ctx); err != nil {
+				return err
+			}
+		}
+		return s.changeCredentials("altered", func(store credentials.Store) error {
+			switch verb {
+			case "ADD":
+				return store.Add(ctx, c)
+			case "REPLACE":
+				return store.Replace(ctx, c)
+			default:
+				return store.Remove(ctx, c.Domain, c.Alias, c.User)
+			}
+		})
+	}
+}
+
+func readInfoCredentialStore(a *params.Args) action {
+	var only string
+	a.Options(params.Options{"DOMAIN": func() { only = a.Text("a domain") }})
+	return func(_ context.Context, s *Shell) error {
+		all, err := s.credentials().List()
+		if err != nil {
+			return err
+		}
+		s.out.report("Reading from credential store:")
+		domain := ""
+		for _, c := range all {
+			if only != "" && c.Domain != only {
+				continue
+			}
+			if c.Domain != domain {
+				domain = c.Domain
+				s.out.report("Domain: " + domain)
+			}
+			s.out.report(fmt.Sprintf("  Alias: %s\n  Userid: %s", c.Alias, params.MaskURL(c.User)))
+		}
+		if domain == "" {
+			s.out.report("No credentials found.")
+		}
+		return nil
+	}
+}

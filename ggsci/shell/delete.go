@@ -1,0 +1,99 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"trailgate/dirchk"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+	"trailgate/internal/report"
+	"trailgate/params"
+)
+
+func readDelete(a *params.Args) action {
+	sel, forced := readSelection(a, nil), a.Forced()
+	return func(ctx context.Context, s *Shell) error {
+		found, unreadable := s.find(sel)
+		if len(found) == 0 && unreadable == nil {
+			s.out.line("%s", sel.noneFound())
+		}
+		if len(found) > 0 && sel.hasWildcard() && !forced {
+			var names []string
+			for _, g := range found {
+				names = append(names, g.Name)
+			}
+			if agreed, err := s.confirm(ctx, "Are you sure you want to delete "+strings.Join(names, ", ")); !agreed {
+				return err
+			}
+		}
+		return s.each(ctx, found, unreadable, func(g dirchk.Status) error { return s.deleteGroup(ctx, g) })
+	}
+}
+
+func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
+	if g.Alive() {
+		return stopFirst(fmt.Errorf("%s %w", title(g.Group), dirchk.ErrRunning))
+	}
+	release := func(*dirchk.Group) error { return nil }
+	var remains error
+	if g.Kind == dirchk.Extract {
+		// Connecting may be slow, so it is done before every other ADD and DELETE is locked out.
+		owner, err := s.owner(ctx, g.Name)
+		if err != nil {
+			return err
+		}
+		own, err := s.ownSession(ctx, g.Name)
+		if remains = err; own != nil {
+			defer own.close()
+		}
+		release = func(*dirchk.Group) error {
+			remains = errors.Join(remains, s.unregister(ctx, s.session, owner), s.unregister(ctx, own, owner))
+			return ctx.Err()
+		}
+	}
+	if err := s.home.Groups().Delete(ctx, g.Name, release); err != nil {
+		return stopFirst(err)
+	}
+	s.out.line("Deleted %s.", title(g.Group))
+	if remains != nil {
+		s.warnOfRemains(fmt.Sprintf("The database may still keep its log for %s, and fill its disk. Use DBLOGIN, then UNREGISTER %[1]s. The cause: %v",
+			title(g.Group), remains))
+	}
+	if rows, _ := s.stagedRows(g.Group); rows > 0 {
+		s.warnOfRemains(fmt.Sprintf("%s leaves %d rows unpublished in %s; a replicat that is added under the same name publishes them when it starts",
+			title(g.Group), rows, s.home.StageDir(g.Name)))
+	}
+	return nil
+}
+
+// ownSession logs in as an extract's parameter file says, since DBLOGIN may have named another database. It returns
+// nil if the DBLOGIN session is all that is needed, or all that there is to try.
+func (s *Shell) ownSession(ctx context.Context, name string) (*session, error) {
+	settings, err := params.LoadExtract(s.home.ParamFile(name), name)
+	switch {
+	case s.session != nil && (err != nil || settings.Login.URL == s.session.url):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("there is no DBLOGIN, and %s is missing or has a fault", s.home.ParamFile(name))
+	}
+	return s.connect(ctx, settings.Login)
+}
+
+// unregister does nothing without a session.
+func (s *Shell) unregister(ctx context.Context, through *session, owner source.Owner) error {
+	if through == nil {
+		return nil
+	}
+	sentences, err := through.Unregister(ctx, owner)
+	s.out.sentences(sentences)
+	return err
+}
+
+// warnOfRemains also logs, since the harm shows long after the terminal is closed.
+func (s *Shell) warnOfRemains(text string) {
+	s.out.warn(text)
+	report.ForShell(s.home).Warnf(message.LeftBehind, "%s", params.MaskURL(text))
+}

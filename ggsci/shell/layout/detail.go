@@ -1,0 +1,104 @@
+package layout
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/internal/control"
+	"trailgate/internal/home"
+)
+
+// Detail is the reply to INFO … DETAIL for one group of h. What GoldenGate lacks comes last.
+func Detail(g Group, h home.Home, now time.Time) string {
+	var p page
+	p.summary(g, now)
+	p.blank()
+	if out := g.Output; out.Trail != "" {
+		p.line("  Target Extract Trails:")
+		p.blank()
+		p.line("  %-43s %10s %10s %10s %s", "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type")
+		p.blank()
+		p.line("  %-43s %10d %10d %10d %s", out.Trail, out.Current.Seqno, out.Current.RBA, out.Megabytes, TrailType(out.Remote))
+		p.blank()
+	}
+	p.source(g.Group)
+	p.blank()
+	p.blank()
+	p.field("Current directory", "%s", h.Dir)
+	p.blank()
+	p.field("Report file", "%s", h.ReportFile(g.Name))
+	p.field("Parameter file", "%s", h.ParamFile(g.Name))
+	p.field("Checkpoint file", "%s", h.Groups().File(g.Name, g.Kind))
+	p.field("Process file", "%s", h.Groups().LockFile(g.Name, g.Kind))
+	p.field("Error log", "%s", h.ErrorLog())
+
+	var end page
+	end.remark("Description", g.Description)
+	if g.Unpublished > 0 {
+		end.field("Staged rows", "%d, which are published when their files roll", g.Unpublished)
+	}
+	end.troubles(g)
+	if g.State == dirchk.Abended {
+		end.remark("Abend cause", cmp.Or(g.Run.Failure, "The process ended without a word: it was killed, or the machine went down."))
+		end.remark("Next step", fmt.Sprintf("See VIEW REPORT %s, mend the cause, then START %[1]s.", g.Name))
+	}
+	if g.Activity.Load != nil {
+		end.load(g.Activity.Load)
+	}
+	if end.Len() > 0 {
+		p.blank()
+	}
+	return p.String() + end.String()
+}
+
+func (p *page) source(g *dirchk.Group) {
+	begin, end := "* Initialized *", "First Record"
+	if !g.Run.Started.IsZero() {
+		begin = local(g.Run.Started, toMinute)
+	}
+	if !g.RecordTime.IsZero() {
+		end = local(g.RecordTime, toMinute)
+	}
+	p.line("  %-39s %-17s %s", "Extract Source", "Begin", "End")
+	p.blank()
+	p.line("  %-39s %-17s %s", reading(g), begin, end)
+}
+
+// load names only the tables that are being read, since a load may have thousands.
+func (p *page) load(load *control.Load) {
+	var rows int64
+	var done, toCome int
+	var reading []control.TableLoad
+	for _, t := range load.Tables {
+		rows += t.Rows
+		switch {
+		case t.Done:
+			done++
+		case t.Begun:
+			reading = append(reading, t)
+		default:
+			toCome++
+		}
+	}
+	p.field("Loading since", "%s", local(load.Started, time.DateTime))
+	p.field("Tables loaded", "%d of %d", done, len(load.Tables))
+	p.field("Rows loaded", "%d", rows)
+	switch {
+	case load.Left <= 0:
+		p.field("Time left", "not known yet")
+	case toCome > 0:
+		p.field("Time left", "about %s, and then the tables not yet begun (%d)", clock(load.Left), toCome)
+	default:
+		p.field("Time left", "about %s", clock(load.Left))
+	}
+	for _, t := range reading {
+		count := strconv.FormatInt(t.Rows, 10)
+		if t.Estimate > t.Rows {
+			count += fmt.Sprintf(" of about %d", t.Estimate)
+		}
+		p.field("Loading table", "%v, %s rows", t.Name, count)
+	}
+}

@@ -1,0 +1,108 @@
+package layout
+
+import (
+	"slices"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/internal/stats"
+	"trailgate/params"
+)
+
+// A Rate is the unit of time that counts are divided by. The zero Rate leaves them as they are.
+type Rate struct {
+	Unit time.Duration
+	Name string
+}
+
+// A StatsView is the options of STATS.
+type StatsView struct {
+	// Periods are shown in their own order. None means all.
+	Periods []stats.Period
+	// Tables, unless it is zero, selects tables by the name of the source or the target.
+	Tables params.Name
+	// TotalsOnly adds the tables up.
+	TotalsOnly bool
+	Rate       Rate
+}
+
+var periodNames = [stats.PeriodCount]string{stats.Total: "Total", stats.Daily: "Daily", stats.Hourly: "Hourly", stats.Latest: "Latest"}
+
+// Stats is the reply to STATS for one group.
+func Stats(g *dirchk.Group, counted stats.Report, view StatsView) string {
+	verb, kind := "Extracting", "extraction"
+	if g.Kind == dirchk.Replicat {
+		verb, kind = "Replicating", "replication"
+	}
+	tables := slices.DeleteFunc(slices.Clone(counted.Tables), func(t stats.Table) bool { return !view.selects(t) })
+	var p page
+	if len(tables) == 0 {
+		p.line("No active %s maps.", kind)
+		return p.String()
+	}
+	p.line("Start of Statistics at %s.", local(counted.Taken, time.DateTime))
+	p.blank()
+	if g.Output.Trail != "" {
+		p.line("Output to %s:", g.Output.Trail)
+		p.blank()
+	}
+	if view.TotalsOnly {
+		p.line("Cumulative totals for specified table(s):")
+		p.periods(sum(tables), counted, view)
+	} else {
+		for _, t := range tables {
+			p.line("%s from %v to %v:", verb, t.Source, t.Target)
+			p.periods(t.Counts, counted, view)
+		}
+	}
+	p.line("End of Statistics.")
+	return p.String()
+}
+
+func (v StatsView) selects(t stats.Table) bool {
+	return v.Tables.IsZero() ||
+		v.Tables.Matches(t.Source.Catalog, t.Source.Schema, t.Source.Name) ||
+		v.Tables.Matches(t.Target.Catalog, t.Target.Schema, t.Target.Name)
+}
+
+func sum(tables []stats.Table) (total [stats.PeriodCount]stats.Counts) {
+	for _, t := range tables {
+		for period, counts := range t.Counts {
+			total[period].Add(counts)
+		}
+	}
+	return total
+}
+
+func (p *page) periods(counts [stats.PeriodCount]stats.Counts, counted stats.Report, view StatsView) {
+	p.blank()
+	for period, since := range counted.Since {
+		if len(view.Periods) > 0 && !slices.Contains(view.Periods, stats.Period(period)) {
+			continue
+		}
+		p.line("*** %s statistics since %s ***", periodNames[period], local(since, time.DateTime))
+		p.counts(counts[period], counted.Taken.Sub(since), view.Rate)
+		p.blank()
+	}
+}
+
+func (p *page) counts(c stats.Counts, elapsed time.Duration, rate Rate) {
+	if c.Operations() == 0 && c.Discards == 0 {
+		p.line("        No database operations have been performed.")
+		return
+	}
+	per, units := "", 1.0
+	if rate.Unit > 0 {
+		per, units = "/"+rate.Name, float64(max(elapsed, time.Second))/float64(rate.Unit)
+	}
+	row := func(kind string, n uint64) { p.line("        %-29s %25.2f", "Total "+kind+per, float64(n)/units) }
+	row("inserts", c.Inserts)
+	row("updates", c.Updates)
+	row("deletes", c.Deletes)
+	row("upserts", c.Upserts)
+	row("discards", c.Discards)
+	if c.Truncates > 0 {
+		row("truncates", c.Truncates)
+	}
+	row("operations", c.Operations())
+}

@@ -1,0 +1,64 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"trailgate/dirchk"
+	"trailgate/extract/source"
+	"trailgate/internal/mapping"
+	"trailgate/params"
+)
+
+// readRegistration reads the arguments of REGISTER or UNREGISTER, and returns the group's name.
+func readRegistration(a *params.Args) string {
+	name := readOneGroup(a)
+	a.Options(notBuilt(a, params.Options{"DATABASE": func() {}, "LOGRETENTION": func() {}}, "CONTAINER", "SCN"))
+	return name
+}
+
+func readRegister(a *params.Args) action {
+	name := readRegistration(a)
+	return loggedIn(func(ctx context.Context, s *Shell) error {
+		if g, err := s.home.Groups().Load(name); err == nil && g.Kind != dirchk.Extract {
+			return fmt.Errorf("%s reads a trail, so the database need keep nothing for it; register the extract that has TRANLOG", title(g))
+		}
+		owner, err := s.owner(ctx, name)
+		if err != nil {
+			return err
+		}
+		var tables source.Selection
+		if settings, err := params.LoadExtract(s.home.ParamFile(name), name); err == nil {
+			tables = mapping.New(settings.Tables, mapping.FromSource)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			s.out.warn(fmt.Sprintf("%s has a fault, which START will show, so its tables are taken up only then", s.home.ParamFile(name)))
+		}
+		sentences, err := s.session.Register(ctx, owner, tables)
+		s.out.sentences(sentences)
+		return err
+	})
+}
+
+func readUnregister(a *params.Args) action {
+	name := readRegistration(a)
+	return loggedIn(func(ctx context.Context, s *Shell) error {
+		owner, err := s.owner(ctx, name)
+		if err != nil {
+			return err
+		}
+		// The lock keeps the extract from starting meanwhile. One that has been deleted needs none.
+		if _, lock, err := s.home.Groups().LockGroup(name); err == nil {
+			defer func() { _ = lock.Close() }()
+		} else if !errors.Is(err, dirchk.ErrNoGroup) {
+			return stopFirst(err)
+		}
+		return s.unregister(ctx, s.session, owner)
+	})
+}
+
+func (s *Shell) owner(ctx context.Context, name string) (source.Owner, error) {
+	id, err := s.home.ID(ctx)
+	return source.Owner{Home: id, Group: name}, err
+}

@@ -1,0 +1,88 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/params"
+)
+
+const errNoTables = refusal("No viable tables matched specification")
+
+// namedTables is the source.Selection of a name in a command.
+type namedTables params.Name
+
+func (n namedTables) Matches(table change.TableName) bool {
+	return params.Name(n).Matches(table.Catalog, table.Schema, table.Name)
+}
+
+func readListTables(a *params.Args) action {
+	tables := namedTables(readTables(a))
+	return loggedIn(func(ctx context.Context, s *Shell) error {
+		found, err := s.session.Tables(ctx, tables)
+		if err != nil {
+			return err
+		}
+		var names []string
+		for _, table := range found {
+			names = append(names, table.String())
+		}
+		s.out.sentences(names)
+		s.out.report(fmt.Sprintf("Found %d tables matching list criteria.", len(found)))
+		return nil
+	})
+}
+
+// A trandataScope reads the tables of a TRANDATA or SCHEMATRANDATA command.
+type trandataScope func(*params.Args) params.Name
+
+var (
+	tableScope  trandataScope = readTables
+	schemaScope trandataScope = (*params.Args).SchemaName
+)
+
+func (scope trandataScope) readAdd(a *params.Args) action {
+	tables, allColumns := namedTables(scope(a)), false
+	a.Options(notBuilt(a, params.Options{
+		"ALLCOLS":          func() { allColumns = true },
+		"NOSCHEDULINGCOLS": func() {}, // without ALLCOLS only the key is logged anyway
+		"PREPARECSN":       func() { a.NoEffect("a load finds its own position"); a.Keyword("WAIT", "LOCK", "NOWAIT", "NONE") },
+	}, "COLS", "NOKEY"))
+	return onTables(tables, func(ctx context.Context, db source.Admin) ([]string, error) {
+		return db.AddTrandata(ctx, tables, allColumns)
+	})
+}
+
+func (scope trandataScope) readInfo(a *params.Args) action {
+	tables := namedTables(scope(a))
+	return onTables(tables, func(ctx context.Context, db source.Admin) ([]string, error) { return db.InfoTrandata(ctx, tables) })
+}
+
+// onTables is the action of a command that fails if no table matches.
+func onTables(tables namedTables, do func(context.Context, source.Admin) ([]string, error)) action {
+	return loggedIn(func(ctx context.Context, s *Shell) error {
+		if found, err := s.session.Tables(ctx, tables); err != nil {
+			return err
+		} else if len(found) == 0 {
+			return errNoTables
+		}
+		sentences, err := do(ctx, s.session)
+		s.out.sentences(sentences)
+		return err
+	})
+}
+
+// readDelete does not look for the tables first, since one that has been dropped may have left something to remove.
+func (scope trandataScope) readDelete(a *params.Args) action {
+	tables := namedTables(scope(a))
+	a.Accept("ALLCOLS") // GoldenGate wants the words of the ADD repeated
+	return loggedIn(func(ctx context.Context, s *Shell) error {
+		sentences, err := s.session.DeleteTrandata(ctx, tables)
+		if s.out.sentences(sentences); err == nil && len(sentences) == 0 {
+			return errNoTables
+		}
+		return err
+	})
+}

@@ -1,0 +1,139 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/internal/control"
+	"trailgate/internal/group"
+	"trailgate/internal/home"
+	"trailgate/params"
+)
+
+const (
+	// lookAgain is how often WAIT looks at a group that is between two processes.
+	lookAgain = 50 * time.Millisecond
+	// restartGrace is what the manager gets, beyond the pause of AUTORESTART, to notice an abend and start a process.
+	restartGrace = 10 * time.Second
+)
+
+func readWait(a *params.Args) action {
+	seconds := math.MaxInt32
+	sel := readSelection(a, params.Options{"TIMEOUT": func() { seconds = a.Int(1, math.MaxInt32) }})
+	return func(ctx context.Context, s *Shell) error {
+		found, err := s.findSome(sel)
+		if err != nil {
+			return err
+		}
+		for _, g := range found {
+			if _, restarts := s.restartPause(g); !g.Alive() && !restarts {
+				return downError(g)
+			}
+		}
+		timed, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+		defer cancel()
+		// The first failure ends it all: a group downstream would seem done for want of input.
+		for _, g := range upstreamFirst(found) {
+			if err := s.await(timed, g.Group); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+				return fmt.Errorf("%s has not caught up within TIMEOUT %d; %s", title(g.Group), seconds, s.holdUp(ctx, g.Group))
+			} else if err != nil {
+				return err
+			}
+			s.out.line("%s has caught up.", title(g.Group))
+		}
+		return nil
+	}
+}
+
+// upstreamFirst orders extracts, pumps and replicats, and puts a pump after one that feeds it.
+func upstreamFirst(found []dirchk.Status) (ordered []dirchk.Status) {
+	seen := map[string]bool{}
+	var place func(dirchk.Status)
+	place = func(g dirchk.Status) {
+		if seen[g.Name] {
+			return
+		}
+		seen[g.Name] = true
+		for _, feeder := range found {
+			if g.Input.Trail != "" && feeder.Output.Trail == g.Input.Trail {
+				place(feeder)
+			}
+		}
+		ordered = append(ordered, g)
+	}
+	for _, kind := range []dirchk.Kind{dirchk.Extract, dirchk.Pump, dirchk.Replicat} {
+		for _, g := range found {
+			if g.Kind == kind {
+				place(g)
+			}
+		}
+	}
+	return ordered
+}
+
+// await returns when the group has processed all that there is now, in this process or in one that AUTORESTART starts.
+func (s *Shell) await(ctx context.Context, g *dirchk.Group) error {
+	lastAlive := time.Now()
+	for {
+		status, err := group.StatusOf(s.home, g.Name)
+		if err != nil {
+			return err
+		}
+		if status.Alive() {
+			_, err := control.Call(ctx, s.home.Socket(g.Name), control.Request{Command: control.Wait})
+			if err == nil {
+				return nil
+			} else if !errors.Is(err, control.ErrUnreachable) {
+				return fmt.Errorf("%s: %w", title(g), err)
+			}
+			lastAlive = time.Now()
+		} else if pause, restarts := s.restartPause(status); !restarts || time.Since(lastAlive) > pause+restartGrace {
+			return downError(status)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(lookAgain):
+		}
+	}
+}
+
+// restartPause says whether AUTORESTART applies to a group that has no process, and how long it pauses first.
+func (s *Shell) restartPause(g dirchk.Status) (pause time.Duration, restarts bool) {
+	if g.State != dirchk.Abended || g.Run.Final {
+		return 0, false
+	}
+	if _, running, _ := s.manager().Running(); !running {
+		return 0, false
+	}
+	settings, err := params.LoadManager(s.home.ParamFile(home.Manager))
+	if err != nil {
+		return 0, false
+	}
+	rule, restarts := settings.RestartRuleFor(typeOf(g.Group), g.Name)
+	return rule.Wait, restarts
+}
+
+func downError(g dirchk.Status) error {
+	if g.State == dirchk.Abended && g.Run.Failure != "" {
+		return fmt.Errorf("%w. It abended: %s", notRunning(g.Group), g.Run.Failure)
+	}
+	return notRunning(g.Group)
+}
+
+// holdUp says why a group may be slow.
+func (s *Shell) holdUp(ctx context.Context, g *dirchk.Group) string {
+	activity, _ := s.activity(ctx, g)
+	switch {
+	case activity.Retrying != "":
+		return "it is retrying: " + activity.Retrying
+	case len(activity.Waiting) > 0:
+		return "it is waiting: " + strings.Join(activity.Waiting, " ")
+	}
+	return "INFO " + g.Name + ", DETAIL shows how far it is"
+}
