@@ -1,0 +1,97 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+)
+
+// schemaName is what SQLite itself calls the one schema of a file.
+const schemaName = "main"
+
+// maxColumns leaves room for our own columns within SQLite's limit of 2000.
+const maxColumns = 1990
+
+// A table is what the catalog says of one table.
+type table struct {
+	// definition has no Identity: that is its layout's.
+	definition *change.Table
+	// rowid is a name for the row's id that no column has, and is empty WITHOUT ROWID.
+	rowid   string
+	uniques []unique
+	// feedsItself says that a foreign key can change a row while that row is updated.
+	feedsItself bool
+	// refusal says why no triggers can be made for it.
+	refusal error
+}
+
+func tableName(name string) change.TableName { return change.TableName{Schema: schemaName, Name: name} }
+
+// listTables leaves out views and virtual tables, which can have no AFTER triggers.
+func listTables(ctx context.Context, s session, selection source.Selection) ([]string, error) {
+	names, err := collect(ctx, s, only[string], `
+		SELECT name FROM pragma_table_list
+		WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
+		ORDER BY name`)
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.Contains(ownTables, name) || !selection.Matches(tableName(name))
+	}), err
+}
+
+func describe(ctx context.Context, s session, name string) (*table, error) {
+	t := &table{definition: &change.Table{Name: tableName(name), FullImages: true}}
+	var withoutRowid bool
+	err := s.QueryRowContext(ctx, `
+		SELECT wr, EXISTS (SELECT 1 FROM pragma_foreign_key_list(?1) WHERE "table" = ?1 COLLATE NOCASE AND on_update NOT IN ('NO ACTION', 'RESTRICT'))
+		FROM pragma_table_list(?1) WHERE schema = 'main'`, name).Scan(&withoutRowid, &t.feedsItself)
+	if err == nil {
+		err = t.readColumns(ctx, s)
+	}
+	if err == nil {
+		t.uniques, err = readUniques(ctx, s, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !withoutRowid {
+		t.nameRowid()
+	}
+	if len(t.definition.Columns) > maxColumns {
+		t.refusal = fmt.Errorf("it has more than %d columns; leave it out with TABLEEXCLUDE", maxColumns)
+	}
+	return t, nil
+}
+
+func (t *table) readColumns(ctx context.Context, s session) error {
+	type column struct {
+		name, declared string
+		notNull        bool
+		keyPlace       int // from 1, and 0 outside the key
+	}
+	columns, err := collect(ctx, s, func(c *column) []any { return []any{&c.name, &c.declared, &c.notNull, &c.keyPlace} },
+		`SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) ORDER BY cid`, t.definition.Name.Name)
+	d := t.definition
+	for i, c := range columns {
+		d.Columns = append(d.Columns, change.Column{Name: c.name, Type: typeOf(c.declared), NotNull: c.notNull})
+		if c.keyPlace > 0 {
+			d.Key = append(d.Key, i)
+		}
+	}
+	slices.SortFunc(d.Key, func(a, b int) int { return columns[a].keyPlace - columns[b].keyPlace })
+	return err
+}
+
+func (t *table) nameRowid() {
+	for _, alias := range []string{"rowid", "_rowid_", "oid"} {
+		if !slices.ContainsFunc(t.definition.Columns, func(c change.Column) bool { return strings.EqualFold(c.Name, alias) }) {
+			t.rowid = alias
+			return
+		}
+	}
+	t.refusal = errors.New("its columns rowid, _rowid_ and oid hide the id of its rows; rename one of them")
+}

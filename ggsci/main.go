@@ -1,0 +1,156 @@
+// Ggsci is Trailgate's one executable: the shell, and under its subcommands the
+// manager, the groups and the tools.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"trailgate/ggsci/shell"
+	"trailgate/internal/home"
+	"trailgate/internal/report"
+)
+
+// Exit statuses.
+const (
+	failed = 1
+	misuse = 2
+)
+
+const usage = `Usage:
+  ggsci [--home DIR] [--strict]     the shell, on a terminal or reading standard input
+  ggsci [--home DIR] -c COMMAND...  run commands and leave; repeat -c for each
+  ggsci [--home DIR] mgr            run the manager in the foreground
+  ggsci demo [--shell]              replicate a live SQLite shop into Parquet files
+
+Options:
+  --home DIR     the home; else $TRAILGATE_HOME, else the home that holds this
+                 program's link, else the current directory
+  -c COMMAND     run COMMAND, print only its reply, and exit with 1 if any fails
+  --strict       exit with 1 if a command from standard input fails
+  --shell        keep the demo running under a ggsci> prompt
+  -v, --version  print the version
+  -h, --help     print this; HELP in the shell lists the commands
+`
+
+// An invocation is what the command line says.
+type invocation struct {
+	homeFlag string
+	commands []string
+	strict   bool
+	shell    bool
+	version  bool
+	// words are the arguments that are not flags: a subcommand and its own.
+	words []string
+
+	home       home.Home
+	executable string
+}
+
+func main() { os.Exit(run(os.Args)) }
+
+func run(args []string) int {
+	in, err := parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(usage)
+		return 0
+	case err != nil:
+		return complain(misuse, fmt.Errorf("%w; see ggsci --help", err))
+	case in.version:
+		fmt.Print(shell.Banner())
+		return 0
+	}
+	if in.home, err = home.Find(in.homeFlag, args[0]); err == nil {
+		in.executable, err = os.Executable()
+	}
+	if err != nil {
+		return complain(failed, err)
+	}
+	if len(in.words) == 0 {
+		return runShell(in)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if err := subcommands[in.words[0]].run(ctx, in); err != nil {
+		return complain(failed, err)
+	}
+	return 0
+}
+
+func complain(status int, err error) int {
+	fmt.Fprintln(os.Stderr, "ERROR:", report.Printable(err.Error()))
+	return status
+}
+
+// parse takes flags before and after the other words.
+func parse(args []string) (*invocation, error) {
+	in := &invocation{}
+	flags := flag.NewFlagSet("ggsci", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&in.homeFlag, "home", "", "")
+	flags.Func("c", "", func(command string) error {
+		in.commands = append(in.commands, command)
+		return nil
+	})
+	flags.BoolVar(&in.strict, "strict", false, "")
+	flags.BoolVar(&in.shell, "shell", false, "")
+	flags.BoolVar(&in.version, "version", false, "")
+	flags.BoolVar(&in.version, "v", false, "")
+
+	if link := filepath.Base(args[0]); subcommands[link].run != nil {
+		in.words = []string{link}
+	}
+	for rest := args[1:]; ; rest = flags.Args()[1:] {
+		if err := flags.Parse(rest); err != nil {
+			return nil, err
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		in.words = append(in.words, flags.Arg(0))
+	}
+	var given []string
+	flags.Visit(func(f *flag.Flag) { given = append(given, f.Name) })
+	return in, in.check(given)
+}
+
+// check refuses words and flags that would otherwise be ignored.
+func (in *invocation) check(flags []string) error {
+	name, form := "the shell", subcommand{flags: []string{"home", "c", "strict"}}
+	if len(in.words) > 0 {
+		name = in.words[0]
+		if form = subcommands[name]; form.run == nil {
+			return fmt.Errorf("%q is not a subcommand; to run a command of the shell, put it in quotes after -c", name)
+		}
+		if err := form.checkWords(in.words); err != nil {
+			return err
+		}
+	}
+	for _, given := range flags {
+		if !in.version && !slices.Contains(form.flags, given) {
+			return fmt.Errorf("%s does not take the flag -%s", name, given)
+		}
+	}
+	return nil
+}
+
+func runShell(in *invocation) int {
+	sh := shell.New(shell.Options{
+		Home: in.home, Executable: in.executable, Drivers: sources,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict,
+	})
+	defer func() { _ = sh.Close() }() // every command has had its effect by then
+	if len(in.commands) > 0 {
+		return sh.Commands(context.Background(), in.commands)
+	}
+	return sh.Run(context.Background())
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"trailgate/dirchk"
+	"trailgate/extract"
+	"trailgate/ggsci/demo"
+	"trailgate/internal/control"
+	"trailgate/internal/group"
+	"trailgate/internal/home"
+	"trailgate/internal/message"
+	"trailgate/manager"
+	"trailgate/params"
+	"trailgate/pump"
+	"trailgate/replicat"
+)
+
+// A subcommand is one thing that the executable can be, other than the shell.
+type subcommand struct {
+	// run ends cleanly when its context does.
+	run   func(context.Context, *invocation) error
+	flags []string
+	// named says that a group's name follows, and process that PARAMFILE <file> may come last.
+	named, process bool
+}
+
+var subcommands = map[string]subcommand{
+	"mgr":      {run: runManager, flags: []string{"home"}, process: true},
+	"extract":  groupCommand(dirchk.Extract, extract.Setup(sources)),
+	"pump":     groupCommand(dirchk.Pump, pump.Setup),
+	"replicat": groupCommand(dirchk.Replicat, replicat.Setup(targets)),
+	"demo":     {run: runDemo, flags: []string{"shell"}},
+}
+
+func (s subcommand) checkWords(words []string) error {
+	rest := words[1:]
+	if s.named && len(rest) == 0 {
+		return fmt.Errorf("%s needs the name of a group", words[0])
+	}
+	if s.named {
+		rest = rest[1:]
+	}
+	if len(rest) == 0 || s.process && len(rest) == 2 && strings.EqualFold(rest[0], "PARAMFILE") {
+		return nil
+	}
+	return fmt.Errorf("%s does not take %q", words[0], rest[0])
+}
+
+// checkParamFile refuses a PARAMFILE, which is there for ps, other than the one that is read.
+func (in *invocation) checkParamFile(name string) error {
+	n := len(in.words)
+	if n > 2 && in.home.Path(in.words[n-1]) != in.home.ParamFile(name) {
+		return fmt.Errorf("PARAMFILE can only be %s; name another home with --home", in.home.ParamFile(name))
+	}
+	return nil
+}
+
+func runManager(ctx context.Context, in *invocation) error {
+	if err := in.checkParamFile(home.Manager); err != nil {
+		return err
+	}
+	return manager.Run(ctx, manager.Options{
+		Home: in.home, Executable: in.executable, Readiness: control.Inherited(), Console: os.Stdout,
+		NewCollector: func(h home.Home, globals *params.Globals, log message.Logger) manager.Collector {
+			return pump.NewCollector(h, globals, log)
+		},
+	})
+}
+
+func groupCommand(kind dirchk.Kind, setup group.Setup) subcommand {
+	run := func(ctx context.Context, in *invocation) error {
+		name := in.words[1]
+		if err := in.checkParamFile(name); err != nil {
+			return err
+		}
+		return group.Run(ctx, group.Options{Home: in.home, Kind: kind, Name: name, Readiness: control.Inherited()}, setup)
+	}
+	return subcommand{run: run, flags: []string{"home"}, named: true, process: true}
+}
+
+func runDemo(ctx context.Context, in *invocation) error {
+	return demo.Run(ctx, demo.Options{
+		Executable: in.executable, Drivers: sources, Interactive: in.shell, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	})
+}
