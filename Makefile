@@ -1,0 +1,26 @@
+export CGO_ENABLED := 0
+
+# Flags of test/summary and test/bench, such as TESTFLAGS=-no-skips or BENCHFLAGS='-rows 200000'.
+TESTFLAGS :=
+BENCHFLAGS :=
+
+.PHONY: build demo test lint bench clean
+
+build:
+	go build -o bin/ggsci ./ggsci
+
+demo: build
+	bin/ggsci demo
+
+test:
+	go run ./test/summary $(TESTFLAGS) -- -count=1 -timeout=15m ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+bench: build
+	go run ./test/bench -ggsci bin/ggsci $(BENCHFLAGS)
+
+clean:
+	rm -rf bin
