@@ -190,6 +190,7 @@ func (a *Args) User() string {
 
 // LoginOptions returns the options that fill in login: USERID, PASSWORD, USERIDALIAS and DOMAIN.
 func (a *Args) LoginOptions(login *Login) Options {
+	a.discreet = a.discreet || !a.inFile
 	encrypted := func() {
 		a.Refuse("Trailgate cannot decrypt such passwords; keep the password in the credential store and write USERIDALIAS")
 		a.rest = nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestParseCommand(t *testing.T) {
@@ -49,5 +50,37 @@ func TestASecondCommandOnTheLineIsNotDropped(t *testing.T) {
 	_, err := ParseCommand("stop e1; stop e2").Read("STOP", 1, func(a *Args) { a.GroupName() })
 	if err == nil || !strings.Contains(err.Error(), "one command on a line") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPasswordsInURLsAreMasked(t *testing.T) {
+	for typed, want := range map[string]string{
+		"postgres://u:p@ss@h/d":         "postgres://u:******@h/d",
+		"postgres://u@server:pass@h/d":  "postgres://u@server:******@h/d",
+		"postgres://u@h:5432/d":         "postgres://u@h:5432/d",
+		"postgres://h/d?password=p&a=b": "postgres://h/d?password=******&a=b",
+	} {
+		if got := ParseCommand("dblogin sourcedb " + typed).Masked; got != "dblogin sourcedb "+want {
+			t.Errorf("%s is shown as %s", typed, got)
+		}
+	}
+}
+
+func TestTime(t *testing.T) {
+	for typed, want := range map[string]time.Time{
+		"2024-05-01":                 time.Date(2024, 5, 1, 0, 0, 0, 0, time.Local),
+		"2024-05-01 08:30":           time.Date(2024, 5, 1, 8, 30, 0, 0, time.Local),
+		"2024-05-01 08:30:15.000250": time.Date(2024, 5, 1, 8, 30, 15, 250_000, time.Local),
+		"'2024-05-01 08:30:15'":      time.Date(2024, 5, 1, 8, 30, 15, 0, time.Local),
+		"2024-05-01t08:30:15+02:00":  time.Date(2024, 5, 1, 6, 30, 15, 0, time.UTC),
+		"2024-02-30":                 {},
+		"01/05/2024":                 {},
+		"2024-05-01 25:00":           {},
+	} {
+		var got time.Time
+		_, err := ParseCommand("begin "+typed).Read("BEGIN", 1, func(a *Args) { got = a.Time() })
+		if !got.Equal(want) || (err != nil) != want.IsZero() {
+			t.Errorf("%s: got %v, %v", typed, got, err)
+		}
 	}
 }

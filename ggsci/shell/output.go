@@ -88,6 +88,9 @@ func (o *output) fail(err error) error {
 	}
 	text := err.Error()
 	if errors.Is(err, context.Canceled) {
+		if o.style == conversing {
+			o.print("\n") // after the terminal's ^C
+		}
 		text = "Interrupted; a request that was already sent still takes effect"
 	}
 	o.alert("ERROR", text)

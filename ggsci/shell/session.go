@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -29,12 +30,18 @@ func (s *Shell) logOut() {
 	}
 }
 
+// databaseURL leaves out other forms, such as user/password@database, in which the password could not be masked.
+var databaseURL = regexp.MustCompile(`^\w+:(//\S+|[^@]+)$`)
+
 func readLogin(a *params.Args) action {
 	var login params.Login
 	options := notBuilt(a, a.LoginOptions(&login), "TARGETDB")
 	options["SOURCEDB"] = func() { login.URL = a.Text("the URL of a database") }
-	a.Options(options)
-	if a.CheckLogin(&login); login.URL == "" && !a.Faulty() {
+	// A first word that is a URL or user/password gets the message about SOURCEDB.
+	if !strings.ContainsAny(a.Peek(0), ":/") {
+		a.Options(options)
+	}
+	if a.CheckLogin(&login); !databaseURL.MatchString(login.URL) && !a.Faulty() {
 		a.Fail("DBLOGIN needs SOURCEDB and a URL, as in DBLOGIN SOURCEDB postgres://host/database USERIDALIAS alias")
 	}
 	return func(ctx context.Context, s *Shell) (err error) {

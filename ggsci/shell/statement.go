@@ -31,7 +31,7 @@ type statement struct {
 }
 
 // mayHoldPassword finds the lines in which a password could follow a word that the scanner does not know.
-var mayHoldPassword = regexp.MustCompile(`(?i)user|pas+w|pwd|secret|logi|cred|alias|://`)
+var mayHoldPassword = regexp.MustCompile(`(?i)user|pass|pasw|pwd|secret|token|logi|cred|alias|sourcedb|sqlplus|@|://| -p`)
 
 // interpret reads a line, and changes nothing. It returns nil for a blank line or a comment.
 func (s *Shell) interpret(line string) *statement {
@@ -110,6 +110,10 @@ func (s *Shell) logCommand(st *statement) (logged bool) {
 	if current, err := user.Current(); err == nil {
 		who = current.Username
 	}
-	report.ForShell(s.home).Infof(message.CommandTyped, "GGSCI command (%s): %s.", who, layout.Hushed(st.shown))
+	text := layout.Hushed(st.shown)
+	if st.command.verbatim != nil {
+		text = strings.ToLower(st.command.name) // the log is kept and shipped, and there is no telling what the rest holds
+	}
+	report.ForShell(s.home).Infof(message.CommandTyped, "GGSCI command (%s): %s.", who, text)
 	return true
 }
