@@ -1,0 +1,132 @@
+package sqlite
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"trailgate/dirdat/change"
+)
+
+func TestTriggersLogWhatHappened(t *testing.T) {
+	const users = `CREATE TABLE t (id INTEGER PRIMARY KEY, email TEXT UNIQUE, n); INSERT INTO t VALUES (1, 'a', 0), (2, 'b', 0);`
+	for name, c := range map[string]struct {
+		schema, work string
+		want         []string
+	}{
+		"each operation": {users, `INSERT INTO t VALUES (3, 'c', NULL); UPDATE t SET n = 5 WHERE id = 1; UPDATE t SET id = 9 WHERE id = 2; DELETE FROM t WHERE id = 3`,
+			[]string{"insert t 3,c,NULL", "update t 1,a,0 1,a,5", "key update t 2,b,0 9,b,0", "delete t 3,c,NULL"}},
+		"rollback":          {users, `BEGIN; DELETE FROM t; ROLLBACK; BEGIN; SAVEPOINT s; DELETE FROM t; ROLLBACK TO s; COMMIT`, nil},
+		"delete of all":     {users, `DELETE FROM t`, []string{"delete t 1,a,0", "delete t 2,b,0"}},
+		"replace of two":    {users, `INSERT OR REPLACE INTO t VALUES (1, 'b', 7)`, []string{"delete t 1,a,0", "delete t 2,b,0", "insert t 1,b,7"}},
+		"replace by both":   {users, `REPLACE INTO t VALUES (1, 'a', 7)`, []string{"delete t 1,a,0", "insert t 1,a,7"}},
+		"update or replace": {users, `UPDATE OR REPLACE t SET email = 'b' WHERE id = 1`, []string{"delete t 2,b,0", "update t 1,a,0 1,b,0"}},
+		"ignored insert":    {users, `INSERT OR IGNORE INTO t VALUES (1, 'b', 7); INSERT INTO t VALUES (3, 'c', 0)`, []string{"insert t 3,c,0"}},
+		"upsert":            {users, `INSERT INTO t VALUES (1, 'z', 7) ON CONFLICT (id) DO UPDATE SET n = 7`, []string{"update t 1,a,0 1,a,7"}},
+		"replace with recursive triggers": {users, `PRAGMA recursive_triggers = ON; REPLACE INTO t VALUES (1, 'c', 7)`,
+			[]string{"delete t 1,a,0", "insert t 1,c,7"}},
+		"replace through an expression": {
+			`CREATE TABLE t (id INTEGER PRIMARY KEY, email, live); INSERT INTO t VALUES (1, 'Ann,)', 1), (2, 'ann,)', 0);
+			 CREATE UNIQUE INDEX "odd (name" ON t (lower(trim(email, ',)')) /* ), */ DESC) WHERE t.live = 1 -- only the living`,
+			`REPLACE INTO t VALUES (3, 'ANN', 1)`, []string{"delete t 1,Ann,),1", "insert t 3,ANN,1"}},
+		"replace without rowid": {`CREATE TABLE t (k TEXT, n, PRIMARY KEY (k COLLATE NOCASE)) WITHOUT ROWID; INSERT INTO t VALUES ('a', 1)`,
+			`REPLACE INTO t VALUES ('A', 2)`, []string{"delete t a,1", "insert t A,2"}},
+		"no key": {`CREATE TABLE t (n); INSERT INTO t VALUES (1), (1)`, `UPDATE t SET n = 2 WHERE rowid = 1`, []string{"update t 1 2"}},
+		"awkward names": {`CREATE TABLE "a""b'; --" (rowid TEXT PRIMARY KEY, "v1" , "layout", "x y")`, `REPLACE INTO "a""b'; --" VALUES ('k', 1, 2, 3), ('k', 4, 5, 6)`,
+			[]string{`insert a"b'; -- k,1,2,3`, `delete a"b'; -- k,1,2,3`, `insert a"b'; -- k,4,5,6`}},
+		"generated columns": {`CREATE TABLE t (n INTEGER, twice AS (2 * n), thrice AS (3 * n) STORED)`, `INSERT INTO t VALUES (1); UPDATE t SET n = 2`,
+			[]string{"insert t 1,2,3", "update t 1,2,3 2,4,6"}},
+		"cascade": {users + `CREATE TABLE c (p REFERENCES t ON DELETE CASCADE); INSERT INTO c VALUES (1)`, `DELETE FROM t WHERE id = 1`,
+			[]string{"delete c 1", "delete t 1,a,0"}},
+		"cascade into the same row": {`CREATE TABLE t (id INTEGER PRIMARY KEY, boss REFERENCES t ON UPDATE CASCADE); INSERT INTO t VALUES (1, 1)`,
+			`UPDATE t SET id = 2`, []string{"update t 2,1 2,2", "key update t 1,1 2,2"}},
+		"the application's own trigger": {users + `CREATE TRIGGER stamp AFTER INSERT ON t BEGIN UPDATE t SET n = 99 WHERE id = NEW.id; END`,
+			`INSERT INTO t VALUES (3, 'c', 0)`, []string{"insert t 3,c,0", "update t 3,c,0 3,c,99"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, c.schema)
+			f := a.follow()
+			a.exec(c.work)
+			equal(t, c.want, f.changes())
+		})
+	}
+}
+
+func TestStreamAndSnapshotGiveTheSameValues(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, `CREATE TABLE t (i BIGINT, r REAL, s VARCHAR(3), b BLOB, d DECIMAL(12,2), ok BOOLEAN, at DATETIME, anything)`)
+	f := a.follow()
+	a.exec(`INSERT INTO t VALUES
+		(-9223372036854775808, 0.1 + 0.2, 'a' || char(0) || '林', x'00ff', 1200.5, 1, '2026-01-02T03:04:05.000Z', 1.0),
+		(NULL, 3, '', x'', 7, 0, 1767322800, '007'),
+		('many', 9e999, x'ff', 'text', 'n/a', 2, NULL, x'01')`)
+	want := []string{
+		`integer:"-9223372036854775808",float64:"0.30000000000000004",text:"a\x00林",bytes:"\\x00ff",decimal:"1200.5",boolean:"true",text:"2026-01-02T03:04:05.000Z",float64:"1"`,
+		`null:"",float64:"3",text:"",bytes:"\\x",decimal:"7",boolean:"false",integer:"1767322800",text:"007"`,
+		`text:"many",float64:"Infinity",bytes:"\\xff",text:"text",text:"n/a",integer:"2",null:"",bytes:"\\x01"`,
+	}
+	var streamed []string
+	must(0, f.each(nil, func(r *change.Record) { streamed = append(streamed, spellKinds(r.After)) }))
+	equal(t, want, streamed)
+	equal(t, want, f.load("t"))
+}
+
+// Replaying the log over nothing must give the table, whatever conflicts were resolved how.
+func TestLogAddsUpToTheTable(t *testing.T) {
+	for _, suffix := range []string{"", "WITHOUT ROWID"} {
+		t.Run("table "+suffix, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, a TEXT COLLATE NOCASE UNIQUE, b INTEGER) `+suffix+`;
+				CREATE UNIQUE INDEX even ON t (abs(b)) WHERE b % 2 = 0`)
+			f := a.follow()
+			random := rand.New(rand.NewPCG(1, 2))
+			pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+			var model []string
+			for range 30 {
+				for range 20 {
+					id, b, letter, or := random.IntN(6), random.IntN(9)-4, pick("'p'", "'P'", "'q'", "'r'", "NULL"), pick("REPLACE", "REPLACE", "IGNORE", "FAIL", "ABORT")
+					statement := pick(
+						fmt.Sprintf("INSERT OR %s INTO t VALUES (%d, %s, %d), (%d, NULL, 2)", or, id, letter, b, random.IntN(6)),
+						fmt.Sprintf("INSERT INTO t VALUES (%d, %s, %d) ON CONFLICT DO UPDATE SET b = b + 1", id, letter, b),
+						fmt.Sprintf("UPDATE OR %s t SET %s WHERE id >= %d", or, pick("id = id - 1", "a = "+letter, "b = b + 1"), id),
+						fmt.Sprintf("DELETE FROM t WHERE id = %d", id),
+						"PRAGMA recursive_triggers = "+pick("ON", "OFF"))
+					if _, err := a.db.ExecContext(t.Context(), statement); err != nil && !strings.Contains(err.Error(), "UNIQUE") {
+						t.Fatal(statement, err)
+					}
+				}
+				must(0, f.each(nil, func(r *change.Record) {
+					if len(r.Before) > 0 {
+						i := slices.Index(model, spellKinds(r.Before))
+						if i < 0 {
+							t.Fatalf("%v of %s, which is not there", r.Op, spell(r.Before))
+						}
+						model = slices.Delete(model, i, i+1)
+					}
+					if len(r.After) > 0 {
+						model = append(model, spellKinds(r.After))
+					}
+				}))
+				equal(t, slices.Sorted(slices.Values(f.load("t"))), slices.Sorted(slices.Values(model)))
+			}
+		})
+	}
+}
+
+func TestTriggersScanNoTableOfTheApplication(t *testing.T) {
+	t.Parallel()
+	a := newApp(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, a TEXT, b, UNIQUE (a COLLATE NOCASE, b)); CREATE UNIQUE INDEX e ON t (lower(a)) WHERE b > 0`)
+	described := must(describe(t.Context(), a.db, "t"))
+	w := triggerWriter{table: described, name: `"t"`}
+	for _, u := range described.uniques {
+		condition := strings.NewReplacer(`NEW."id"`, "1", `NEW."a"`, "'x'", `NEW."b"`, "1").Replace(w.collides(u))
+		plan := must(collect(t.Context(), a.db, func(detail *string) []any { return []any{new(int), new(int), new(int), detail} },
+			"EXPLAIN QUERY PLAN SELECT * FROM t WHERE "+condition))
+		if !strings.HasPrefix(plan[0], "SEARCH t USING") {
+			t.Errorf("%s: %q", condition, plan)
+		}
+	}
+}
