@@ -83,7 +83,7 @@ func (w *fileWriter) Commit(_ context.Context, progress target.Progress) error {
 		w.now, w.dirty = time.Time{}, true
 	}
 	if w.progress == nil || w.progress.Bookmark != progress.Bookmark {
-		w.progress, w.dirty = &progress, true
+		w.progress, w.dirty = new(progress), true
 	}
 	if err := w.rollDue(w.config.Now()); err != nil {
 		return err

@@ -1,5 +1,5 @@
 // Package store is the contract between the file writer and the places that it publishes to. A store knows nothing
-// of records or formats. Package storetest holds every store to it.
+// of records or formats.
 //
 // Names are paths with slashes. An error is transient, by message.Classify, if the store may come back by itself.
 package store

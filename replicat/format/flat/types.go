@@ -142,7 +142,7 @@ func (s *Settings) warnOfRisks(table target.Table, columns []column, log message
 	for _, o := range s.overrides {
 		for _, spelling := range table.Spellings() {
 			name, ok := strings.CutPrefix(strings.ToLower(o.column), strings.ToLower(spelling)+".")
-			if ok && !hasColumn(definition, name) {
+			if ok && len(definition.Columns) > 0 && !hasColumn(definition, name) {
 				log.Warnf(message.SettingUnmatched, "%s%s is not used: table %v has no such column.", s.setup.Key(columnTypeKey), o.column, definition.Name)
 				break
 			}

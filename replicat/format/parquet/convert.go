@@ -23,7 +23,7 @@ const (
 	// Each field holds a page in several stages at once, so the pages of a wide table are smaller.
 	pageBudget       = 8 << 20
 	smallestPage     = 8 << 10
-	largestUsualPage = 1 << 20
+	largestUsualPage = 256 << 10
 )
 
 // Convert implements format.Driver.
@@ -114,7 +114,7 @@ func (c *conversion) properties() *pq.WriterProperties {
 	properties := []pq.WriterProperty{
 		pq.WithCompression(codecs[options.Codec]),
 		pq.WithDataPageSize(cmp.Or(options.PageSize, usualPage)),
-		pq.WithDictionaryPageSizeLimit(cmp.Or(options.DictionaryPageSize, usualPage)),
+		pq.WithDictionaryPageSizeLimit(cmp.Or(options.DictionaryPageSize, 2*usualPage)),
 		pq.WithDictionaryDefault(false),
 	}
 	if options.WriterVersion == "v2" {
@@ -158,7 +158,8 @@ func (c *conversion) write(count int) (err error) {
 			return err
 		}
 	}
-	if c.groupRows += count; c.groupRows >= maxGroupRows || c.group.TotalCompressedBytes() >= c.layout.RowGroupSize {
+	// Stopping short leaves room for the pages in the making. The library's buffers would double for them.
+	if c.groupRows += count; c.groupRows >= maxGroupRows || c.group.TotalCompressedBytes() >= c.layout.RowGroupSize/8*7 {
 		err = c.group.Close()
 		c.group, c.groupRows = nil, 0
 	}

@@ -42,8 +42,9 @@ var codecs = map[string]compress.Compression{
 }
 
 const (
-	keyPrefix           = "gg.eventhandler.parquet."
-	defaultRowGroupSize = 32 << 20
+	keyPrefix = "gg.eventhandler.parquet."
+	// A row group is built in memory, and with the buffers that it outgrows it takes about six times its size.
+	defaultRowGroupSize = 16 << 20
 	// maxPageSize keeps a page, with the largest value at its end, within the format's 2 GiB.
 	maxPageSize = 64 << 20
 )

@@ -36,25 +36,36 @@ type opener struct{ prefix string }
 func (opener) DefaultFolder() string { return "dirout/${fullyQualifiedTableName}" }
 
 func (o opener) Open(_ context.Context, config target.Config, folder string) (store.Store, error) {
-	s := &folders{fs: config.FS, home: config.Home, prefix: o.prefix, settled: map[string]bool{}}
+	s := &folders{fs: config.FS, home: config.Home, settled: map[string]bool{}}
 	s.root = s.pathOf(folder)
-	probe := filepath.Join(s.root, ".trailgate-"+config.Group+".probe")
-	err := vfs.MkdirAll(s.fs, s.root)
-	if err == nil {
-		var f vfs.File
-		if f, err = s.fs.OpenFile(probe, os.O_WRONLY|os.O_CREATE, fileMode); err == nil {
-			err = errors.Join(f.Close(), vfs.RemoveIfThere(s.fs, probe))
-		}
-	}
-	if err != nil {
-		return nil, s.explain(s.root, err)
+	if err := s.prepareRoot(".trailgate-" + config.Group + ".probe"); err != nil {
+		return nil, explain(s.root, err, ", or name another in "+o.prefix+"pathMappingTemplate")
 	}
 	return s, nil
 }
 
+func (s *folders) prepareRoot(probe string) error {
+	if err := vfs.MkdirAll(s.fs, s.root); err != nil {
+		return err
+	}
+	// A crash may have left any folder above it made but not synced. One that cannot be synced is not of our making.
+	for folder := s.root; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		err := s.fs.SyncDir(filepath.Dir(folder))
+		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, syscall.EROFS) {
+			return err
+		}
+	}
+	probe = filepath.Join(s.root, probe)
+	f, err := s.fs.OpenFile(probe, os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Close(), vfs.RemoveIfThere(s.fs, probe))
+}
+
 type folders struct {
-	fs                 vfs.FS
-	home, root, prefix string
+	fs         vfs.FS
+	home, root string
 	// settled holds folders under root whose own names are known to be durable.
 	settled map[string]bool
 }
@@ -66,19 +77,20 @@ func (s *folders) pathOf(name string) string {
 	return filepath.Join(s.home, name)
 }
 
-func (s *folders) explain(folder string, err error) error {
+func explain(folder string, err error, otherRemedy string) error {
 	if _, transient := message.Classify(err); transient {
 		return message.Transientf(message.DiskTrouble, "cannot write to the output folder %s: %w; check its disk", folder, err)
 	}
-	return message.Finalf(message.StoreUnusable, "cannot write to the output folder %s: %w; make it a folder that this user may write to, "+
-		"or name another in %spathMappingTemplate", folder, err, s.prefix)
+	return message.Finalf(message.StoreUnusable, "cannot write to the output folder %s: %w; make it a folder that this user may write to%s",
+		folder, err, otherRemedy)
 }
 
 func (s *folders) Publish(_ context.Context, object store.Object) error {
 	path := s.pathOf(object.Name)
 	err := s.publish(object, path)
 	if err != nil && !errors.Is(err, store.ErrNameTaken) {
-		return s.explain(filepath.Dir(path), err)
+		// No other template would help: a finished file keeps its name.
+		return explain(filepath.Dir(path), err, "")
 	}
 	return err
 }

@@ -1,0 +1,119 @@
+package files_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"trailgate/dirdat"
+	"trailgate/internal/message"
+	"trailgate/internal/vfs"
+	"trailgate/replicat/store/local"
+)
+
+func TestANewGenerationSealsWhatWasOpenAndWarnsOfRepeats(t *testing.T) {
+	l := openLake(t)
+	l.commit(insert(orders, 1, "a"))
+	l.stop()
+	l.generation = dirdat.NewID()
+	must(t, l.open())
+	if _, found := l.target.Durable(); found {
+		t.Fatal("the old generation's checkpoint still counts")
+	}
+	l.commit(insert(orders, 1, "again"))
+	l.stop()
+	expect(t, "files", [][]string{{"I [1 a]"}}, l.files())
+	expect(t, "warnings", 1, len(l.log.Texts(message.RowsRepeat)))
+}
+
+func TestALowerPosFromANewTrailStops(t *testing.T) {
+	l := openLake(t, rollOnShutdown)
+	l.commit(insert(orders, 1, "a"), insert(orders, 2, "b"))
+	l.stop()
+	l.generation, l.trail = dirdat.NewID(), dirdat.NewID()
+	must(t, l.open())
+	expectError(t, l.apply(insert(orders, 3, "c")), message.PosFell, "00000000000000000002", "00000000000000000004")
+
+	must(t, l.open())
+	l.read = 2
+	l.commit(insert(orders, 4, "d"))
+	l.stop()
+	expect(t, "files", [][]string{{"I [1 a]", "I [2 b]"}, {"I [4 d]"}}, l.files())
+}
+
+func TestDamagedStateStopsAndSaysWhatIsLost(t *testing.T) {
+	for problem, damage := range map[string]func(l *lake, path string, data []byte){
+		"is missing":            func(l *lake, path string, _ []byte) { must(t, l.fs.Remove(path)) },
+		"it ends here":          func(l *lake, path string, data []byte) { l.writeFile(path, data[:len(data)-1]) },
+		"checksum is wrong":     func(l *lake, path string, data []byte) { l.writeFile(path, append(data[:len(data)-1], '?')) },
+		"checkpoint is missing": func(l *lake, _ string, _ []byte) { must(t, l.fs.Remove(stateDir+"/checkpoint")) },
+	} {
+		l := newLake(t)
+		must(t, l.open())
+		l.commit(insert(orders, 1, "a"))
+		l.stop()
+		path := l.staged(".rows")[0]
+		data, err := vfs.ReadFile(l.fs, path)
+		must(t, err)
+		damage(l, path, data)
+
+		l.configure(local.Configure, rollOnShutdown)
+		if err = l.open(); err == nil {
+			err = l.target.Stop(t.Context())
+		}
+		expectError(t, err, message.StagingDamaged, problem, "RELOAD")
+		expect(t, "files", nil, l.files())
+	}
+}
+
+func TestRecoveryRemovesOnlyOurOwnFiles(t *testing.T) {
+	l := openLake(t)
+	l.writeFile(stateDir+"/notes.rows", []byte("someone else's"))
+	l.writeFile(stateDir+"/0b0e8f0c-6a57-4d0e-9d55-0d4c3c1f2a11.rows", []byte("never checkpointed"))
+	must(t, l.open())
+	expect(t, "what is left", []string{stateDir + "/notes.rows"}, l.staged(".rows"))
+}
+
+var update = flag.Bool("update", false, "write testdata/v1, which must never change once it is released")
+
+// A stopped replicat of the first release had one file open and one sealed. Every later release must go on from there.
+func TestTheFirstReleasesStateStillWorks(t *testing.T) {
+	const golden = "testdata/v1"
+	l := newLake(t, rollOnShutdown, namedByPos, byState)
+	if *update {
+		writeGoldenState(t, golden)
+	}
+	entries, err := os.ReadDir(golden)
+	must(t, err)
+	for _, entry := range entries {
+		data, err := os.ReadFile(filepath.Join(golden, entry.Name()))
+		must(t, err)
+		l.writeFile(filepath.Join(stateDir, entry.Name()), data)
+	}
+	must(t, l.open())
+	l.commit(insert(customer, 3, "CA"))
+	l.stop()
+	expect(t, "files", map[string][]string{
+		"sales.orders/00000000000000000002.parquet":            {"I [1 " + longText + "]", "I [2 " + longText + "]"},
+		"sales.customer/state=CA/00000000000000000006.parquet": {"I [2 CA]", "I [3 CA]"},
+	}, l.published())
+	expect(t, "records read", 4, l.read)
+}
+
+func writeGoldenState(t *testing.T, dir string) {
+	l := newLake(t)
+	l.configure(wrapStore(func(func() error) error { return message.Transientf(message.StoreAway, "away") }), namedByPos, byState, handler+"maxFileSize=250")
+	must(t, l.open())
+	l.commit(insert(orders, 1, longText), insert(orders, 2, longText), insert(customer, 2, "CA"))
+	l.stop()
+	must(t, os.RemoveAll(dir))
+	must(t, os.MkdirAll(dir, 0o750))
+	names, err := l.fs.ReadDir(stateDir)
+	must(t, err)
+	for _, name := range names {
+		data, err := vfs.ReadFile(l.fs, filepath.Join(stateDir, name))
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+}

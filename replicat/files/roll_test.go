@@ -1,0 +1,137 @@
+package files_test
+
+import (
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/message"
+	"trailgate/replicat/store/local"
+	"trailgate/replicat/target"
+)
+
+func TestAFileRollsAtItsSize(t *testing.T) {
+	l := openLake(t, handler+"maxFileSize=1kb")
+	big := strings.Repeat("x", 600)
+	l.commit(insert(orders, 1, big), insert(orders, 2, big), insert(orders, 3, big))
+	l.stop()
+	expect(t, "files", [][]string{{"I [1 " + big + "]", "I [2 " + big + "]"}}, l.files())
+	expect(t, "notes of the open file", 1, len(l.log.Texts(message.FilesUnpublished)))
+}
+
+func TestTheFirstTimerWinsAndSurvivesARestart(t *testing.T) {
+	l := openLake(t, handler+"fileRollInterval=25s", handler+"inactivityRollInterval=10s")
+	at := func(second time.Duration, records ...change.Record) {
+		l.now = epoch.Add(second * time.Second)
+		l.commit(records...)
+		l.stop()
+		must(t, l.open())
+	}
+	at(0, insert(orders, 1, "a"), insert(customer, 1, "CA"))
+	at(9, insert(orders, 2, "b"))
+	expect(t, "files before any timer", nil, l.files())
+	at(10)
+	expect(t, "files after a quiet time", [][]string{{"I [1 CA]"}}, l.files())
+	at(18, insert(orders, 3, "c"))
+	at(24)
+	expect(t, "files before the interval", 1, len(l.files()))
+	at(25)
+	expect(t, "files after the interval", [][]string{{"I [1 a]", "I [2 b]", "I [3 c]"}, {"I [1 CA]"}}, l.files())
+}
+
+func TestATruncateRollsOnlyWhenAsked(t *testing.T) {
+	for roll, want := range map[bool][][]string{
+		false: {{"I [1 a]", "T [NULL NULL]", "I [2 b]"}},
+		true:  {{"I [1 a]", "T [NULL NULL]"}, {"I [2 b]"}},
+	} {
+		l := newLake(t, rollOnShutdown, "gg.eventhandler.local.rollOnTruncate="+strconv.FormatBool(roll))
+		must(t, l.open())
+		l.commit(insert(orders, 1, "a"), change.Record{Op: change.Truncate, Table: orders}, insert(orders, 2, "b"))
+		l.stop()
+		expect(t, "files", want, l.files())
+	}
+}
+
+func TestAStagedFileKeepsTheSettingsThatItBeganWith(t *testing.T) {
+	l := openLake(t)
+	l.commit(insert(orders, 1, "a"))
+	l.stop()
+	l.configure(local.Configure, rollOnShutdown, handler+"format.columnType.sales.orders.state=bytes")
+	must(t, l.open())
+	l.commit(insert(orders, 2, "b"))
+	l.stop()
+	expect(t, "files", [][]string{{"I [1 a]"}, {`I [2 \x62]`}}, l.files())
+}
+
+func TestAnAbsentColumnIsNeverPassedOffAsNull(t *testing.T) {
+	l := openLake(t, rollOnShutdown)
+	keyOnly := change.Row(nil).AppendInt(1).AppendAbsent()
+	l.commit(
+		change.Record{Op: change.Update, Table: orders, Before: row(1, "kept"), After: keyOnly},
+		change.Record{Op: change.Update, Table: orders, After: keyOnly},
+		change.Record{Op: change.Update, Table: orders, After: change.Row(nil).AppendInt(1).AppendNull()},
+	)
+	l.stop()
+	expect(t, "files", [][]string{{"U [1 kept]"}, {"U [1 NULL {state}]", "U [1 NULL NULL]"}}, l.files())
+}
+
+func TestTheLargestFilesRollWhenStagingIsFull(t *testing.T) {
+	l := openLake(t, handler+"maxStagingSize=8kb")
+	l.commit(insert(customer, 1, "CA"), insert(orders, 1, noise))
+	must(t, l.target.Sync(t.Context()))
+	l.commit()
+	l.stop()
+	expect(t, "files", [][]string{{"I [1 " + noise + "]"}}, l.files())
+	expect(t, "warnings", 1, len(l.log.Texts(message.StagingFull)))
+}
+
+func TestPartitionValuesStayInTheirFolder(t *testing.T) {
+	l := openLake(t, rollOnShutdown, namedByPos, byState, handler+"partitioner.SALES.ORDERS=${columnValue[STATE]}")
+	l.commit(
+		insert(customer, 1, "a/b=c"), insert(customer, 2, ""), change.Record{Op: change.Truncate, Table: customer},
+		insert(orders, 3, ".."), insert(orders, 4, "../../x"), insert(orders, 5, "San José"),
+	)
+	l.stop()
+	expect(t, "files", map[string][]string{
+		"sales.customer/state=a%2Fb%3Dc/00000000000000000002.parquet":                  {"I [1 a/b=c]"},
+		"sales.customer/state=__HIVE_DEFAULT_PARTITION__/00000000000000000004.parquet": {"I [2 ]", "T [NULL NULL]"},
+		"sales.orders/%2E%2E/00000000000000000008.parquet":                             {"I [3 ..]"},
+		"sales.orders/..%2F..%2Fx/00000000000000000010.parquet":                        {"I [4 ../../x]"},
+		"sales.orders/San José/00000000000000000012.parquet":                           {"I [5 San José]"},
+	}, l.published())
+}
+
+func TestAPartitionerNeedsItsColumn(t *testing.T) {
+	l := openLake(t, handler+"partitioner.sales.orders=${columnValue[city]}")
+	expectError(t, l.apply(insert(orders, 1, "a")), message.PartitionUnusable, "rlake.properties:1", `table sales.orders has no column "city"`)
+}
+
+func TestTheDefaultNameHasGroupTableTimeAndID(t *testing.T) {
+	l := openLake(t, rollOnShutdown)
+	l.commit(insert(orders, 1, "a"))
+	l.stop()
+	want := regexp.MustCompile(`^sales\.orders/RLAKE_sales\.orders_2026-03-01_09-15-00\.000_[-0-9a-f]{36}\.parquet$`)
+	if names := slices.Collect(maps.Keys(l.published())); len(names) != 1 || !want.MatchString(names[0]) {
+		t.Errorf("the files are %q, want one like %v", names, want)
+	}
+}
+
+func TestStagingARowAllocatesNothing(t *testing.T) {
+	l := newLake(t, byState, deleteInsert)
+	must(t, l.open())
+	writer, err := l.target.Writer(t.Context(), target.Table{Source: customer.Name, Definition: customer})
+	must(t, err)
+	record := &change.Record{Op: change.KeyUpdate, Table: customer, Before: row(1, "a/b"), After: row(2, "NY"), Tx: &change.Transaction{CommitTime: epoch}}
+	// The average is rounded down, which leaves out what each block costs.
+	expect(t, "allocations", 0, testing.AllocsPerRun(10_000, func() {
+		if err := writer.Apply(context.Background(), record); err != nil {
+			t.Fatal(err)
+		}
+	}))
+}
