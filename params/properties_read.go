@@ -30,8 +30,9 @@ func ParseProperties(path, text string) *Properties {
 	var echo []string
 	lines := strings.Split(text, "\n")
 	// The library gives no line for a key and hides duplicates, so it is handed one logical line at a time.
-	for first, next := 0, 0; first < len(lines); first = next {
-		next = first + 1
+	for next := 0; next < len(lines); {
+		first := next
+		next++
 		content := strings.TrimLeftFunc(lines[first], unicode.IsSpace)
 		if content == "" || content[0] == '#' || content[0] == '!' {
 			echo = append(echo, maskProperty(lines[first]))

@@ -23,7 +23,8 @@ var (
 // word scans a bare word, with any quoted parts in it, or a literal.
 func (s *scanner) word() {
 	text, expected := s.rest(), s.expect
-	kind, size := wordToken, 0
+	kind := wordToken
+	var size int
 	if text[0] == '\'' {
 		kind, size = literalToken, s.quotedSize(0)
 	} else {

@@ -123,7 +123,7 @@ func (d *desk) signal(name string, signal syscall.Signal) {
 func (d *desk) startManager(parameters string) (port int) {
 	d.t.Helper()
 	for range 3 { // another test may take the port first
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		listener, err := new(net.ListenConfig).Listen(d.t.Context(), "tcp", "127.0.0.1:0")
 		must(d.t, err)
 		port = listener.Addr().(*net.TCPAddr).Port
 		must(d.t, listener.Close())

@@ -123,7 +123,7 @@ func (s *Shell) Run(ctx context.Context) (exitStatus int) {
 
 func (s *Shell) exitStatus(failed bool, err error) int {
 	if err != nil {
-		s.out.fail(err)
+		_ = s.out.fail(err)
 	}
 	if failed || err != nil {
 		return 1
