@@ -160,7 +160,9 @@ var groupWildcard = regexp.MustCompile(`^[\w$#*?-]+$`)
 
 // GroupName takes the name of a group, which may hold wildcards, and returns it in upper case.
 func (a *Args) GroupName() string {
-	word, _ := a.value("a group's name", func(word string) (bool, string) { return !groupWildcard.MatchString(word), "" })
+	word, _ := a.value("a group's name", func(word string) (bool, string) {
+		return !groupWildcard.MatchString(word), "; write it with the letters A to Z, digits and underscores"
+	})
 	return strings.ToUpper(word)
 }
 
