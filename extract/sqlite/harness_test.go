@@ -10,12 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
 	"trailgate/internal/message"
 	"trailgate/internal/message/messagetest"
+	"trailgate/internal/testkit"
 )
 
 // glob selects tables by name.
@@ -24,20 +23,6 @@ type glob string
 func (g glob) Matches(name change.TableName) bool {
 	matched, _ := path.Match(string(g), name.Name)
 	return matched
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func equal[T any](t *testing.T, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("(-want +got)\n%s", diff)
-	}
 }
 
 // An app is the program that owns a database.
@@ -58,7 +43,7 @@ func newApp(t *testing.T, schema string) *app {
 }
 
 func (a *app) connect() {
-	db := must(sql.Open("sqlite", "file:"+strings.ReplaceAll(a.path, "?", "%3F")+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_pragma=synchronous(OFF)"))
+	db := testkit.Must(sql.Open("sqlite", "file:"+strings.ReplaceAll(a.path, "?", "%3F")+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_pragma=synchronous(OFF)"))
 	db.SetMaxOpenConns(1)
 	a.db = db
 	a.t.Cleanup(func() { _ = db.Close() })
@@ -72,11 +57,11 @@ func (a *app) exec(statements string) {
 }
 
 func (a *app) column(query string) []string {
-	return must(collect(a.t.Context(), a.db, only[string], query))
+	return testkit.Must(collect(a.t.Context(), a.db, only[string], query))
 }
 
 func (a *app) admin() source.Admin {
-	admin := must(Driver{}.Login(a.t.Context(), a.login))
+	admin := testkit.Must(Driver{}.Login(a.t.Context(), a.login))
 	a.t.Cleanup(func() { _ = admin.Close() })
 	return admin
 }
@@ -103,14 +88,14 @@ func (a *app) open(group string, from source.Token) (*follower, error) {
 
 // follow starts capturing every table.
 func (a *app) follow() *follower {
-	f := must(a.open("E1", nil))
+	f := testkit.Must(a.open("E1", nil))
 	f.missed()
 	return f
 }
 
 // missed reconciles, and returns the tables that need a load, each with the reason.
 func (f *follower) missed() (tables []string) {
-	for _, table := range must(f.Reconcile(f.t.Context(), f.memos)) {
+	for _, table := range testkit.Must(f.Reconcile(f.t.Context(), f.memos)) {
 		if f.memos[table.Name] = table.Memo; table.Missed != "" {
 			tables = append(tables, table.Name.Name+": "+table.Missed)
 		}
@@ -120,7 +105,7 @@ func (f *follower) missed() (tables []string) {
 
 // each passes on the records up to limit, or all that are committed.
 func (f *follower) each(limit source.Token, take func(*change.Record)) error {
-	for goal := must(f.Head(f.t.Context())); !f.Covers(f.position, goal) && (limit == nil || !f.Covers(f.position, limit)); {
+	for goal := testkit.Must(f.Head(f.t.Context())); !f.Covers(f.position, goal) && (limit == nil || !f.Covers(f.position, limit)); {
 		for inside := true; inside; {
 			event, err := f.Next(f.t.Context(), limit)
 			if err != nil {
@@ -157,14 +142,14 @@ func spellWith(row change.Row, spellValue func(change.Value) string) string {
 	var values []string
 	for len(row) > 0 {
 		v, rest, err := row.Cut()
-		values, row = append(values, spellValue(must(v, err))), rest
+		values, row = append(values, spellValue(testkit.Must(v, err))), rest
 	}
 	return strings.Join(values, ",")
 }
 
 func rowsOf(ctx context.Context, snapshot source.Snapshot, table string) (rows []string) {
-	for _, unit := range must(snapshot.Plan(ctx, tableName(table))).Units {
-		must(0, unit.Read(ctx, func(row change.Row) error {
+	for _, unit := range testkit.Must(snapshot.Plan(ctx, tableName(table))).Units {
+		testkit.Check(unit.Read(ctx, func(row change.Row) error {
 			rows = append(rows, spellKinds(row))
 			return nil
 		}))
@@ -173,8 +158,8 @@ func rowsOf(ctx context.Context, snapshot source.Snapshot, table string) (rows [
 }
 
 func (f *follower) load(table string) []string {
-	snapshot := must(f.Snapshot(f.t.Context(), time.Second))
-	defer func() { must(0, snapshot.Close()) }()
+	snapshot := testkit.Must(f.Snapshot(f.t.Context(), time.Second))
+	defer func() { testkit.Check(snapshot.Close()) }()
 	return rowsOf(f.t.Context(), snapshot, table)
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/testkit"
 )
 
 func TestTriggersLogWhatHappened(t *testing.T) {
@@ -50,7 +51,7 @@ func TestTriggersLogWhatHappened(t *testing.T) {
 			a := newApp(t, c.schema)
 			f := a.follow()
 			a.exec(c.work)
-			equal(t, c.want, f.changes())
+			testkit.Equal(t, c.want, f.changes())
 		})
 	}
 }
@@ -69,9 +70,9 @@ func TestStreamAndSnapshotGiveTheSameValues(t *testing.T) {
 		`text:"many",float64:"Infinity",bytes:"\\xff",text:"text",text:"n/a",integer:"2",null:"",bytes:"\\x01"`,
 	}
 	var streamed []string
-	must(0, f.each(nil, func(r *change.Record) { streamed = append(streamed, spellKinds(r.After)) }))
-	equal(t, want, streamed)
-	equal(t, want, f.load("t"))
+	testkit.Check(f.each(nil, func(r *change.Record) { streamed = append(streamed, spellKinds(r.After)) }))
+	testkit.Equal(t, want, streamed)
+	testkit.Equal(t, want, f.load("t"))
 }
 
 // Replaying the log over nothing must give the table, whatever conflicts were resolved how.
@@ -98,7 +99,7 @@ func TestLogAddsUpToTheTable(t *testing.T) {
 						t.Fatal(statement, err)
 					}
 				}
-				must(0, f.each(nil, func(r *change.Record) {
+				testkit.Check(f.each(nil, func(r *change.Record) {
 					if len(r.Before) > 0 {
 						i := slices.Index(model, spellKinds(r.Before))
 						if i < 0 {
@@ -110,7 +111,7 @@ func TestLogAddsUpToTheTable(t *testing.T) {
 						model = append(model, spellKinds(r.After))
 					}
 				}))
-				equal(t, slices.Sorted(slices.Values(f.load("t"))), slices.Sorted(slices.Values(model)))
+				testkit.Equal(t, slices.Sorted(slices.Values(f.load("t"))), slices.Sorted(slices.Values(model)))
 			}
 		})
 	}
@@ -119,11 +120,11 @@ func TestLogAddsUpToTheTable(t *testing.T) {
 func TestTriggersScanNoTableOfTheApplication(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, a TEXT, b, UNIQUE (a COLLATE NOCASE, b)); CREATE UNIQUE INDEX e ON t (lower(a)) WHERE b > 0`)
-	described := must(describe(t.Context(), a.db, "t"))
+	described := testkit.Must(describe(t.Context(), a.db, "t"))
 	w := triggerWriter{table: described, name: `"t"`}
 	for _, u := range described.uniques {
 		condition := strings.NewReplacer(`NEW."id"`, "1", `NEW."a"`, "'x'", `NEW."b"`, "1").Replace(w.collides(u))
-		plan := must(collect(t.Context(), a.db, func(detail *string) []any { return []any{new(int), new(int), new(int), detail} },
+		plan := testkit.Must(collect(t.Context(), a.db, func(detail *string) []any { return []any{new(int), new(int), new(int), detail} },
 			"EXPLAIN QUERY PLAN SELECT * FROM t WHERE "+condition))
 		if !strings.HasPrefix(plan[0], "SEARCH t USING") {
 			t.Errorf("%s: %q", condition, plan)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 )
 
@@ -52,7 +53,8 @@ func MkdirAll(fsys FS, dir string) error {
 	if parent == dir {
 		return nil
 	}
-	err := fsys.Mkdir(dir)
+	_, err := fsys.Size(dir)
+	existed := err == nil
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = MkdirAll(fsys, parent); err == nil {
 			err = fsys.Mkdir(dir)
@@ -61,12 +63,13 @@ func MkdirAll(fsys FS, dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// A directory that exists may have been made just before a crash, and never
-	// synced. One whose parent we may not read is not of our making.
-	if syncErr := fsys.SyncDir(parent); err == nil || !errors.Is(syncErr, fs.ErrPermission) {
-		return syncErr
+	// The deepest directory that exists may have been made just before a crash, and never
+	// synced. One whose parent we may not read, or cannot sync, is not of our making.
+	err = fsys.SyncDir(parent)
+	if existed && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS)) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // AwaitLock takes the lock of a file, waiting for it until ctx ends.
