@@ -1,0 +1,121 @@
+package postgres
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"trailgate/extract/postgres/pgoutput"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+)
+
+// The SQLSTATEs that we act on.
+const (
+	invalidParameter  = "22023"
+	untranslatable    = "22P05"
+	loginNotAllowed   = "28000"
+	wrongPassword     = "28P01"
+	noSuchDatabase    = "3D000"
+	noSuchSchema      = "3F000"
+	deadlock          = "40P01"
+	notPermitted      = "42501"
+	noSuchColumn      = "42703"
+	noSuchObject      = "42704"
+	alreadyExists     = "42710"
+	wrongObjectType   = "42809"
+	noSuchTable       = "42P01"
+	identityNotListed = "42P10"
+	limitReached      = "53400"
+	wrongState        = "55000"
+	objectInUse       = "55006"
+	lockNotAvailable  = "55P03"
+	noSuchFile        = "58P01"
+)
+
+// passingClasses are the classes of SQLSTATE that time may cure: a lost connection,
+// a rollback, a lack of resources, an operator's intervention.
+var passingClasses = []string{"08", "40", "53", "57"}
+
+func hasState(err error, states ...string) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(states, refusal.Code)
+}
+
+// serverText returns the server's own words, without the library's frame around them.
+func serverText(err error) string {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok:
+		return strings.Join(strings.Fields(err.Error()), " ")
+	case refusal.Detail != "":
+		return refusal.Message + " (" + strings.TrimSuffix(refusal.Detail, ".") + ")"
+	default:
+		return refusal.Message
+	}
+}
+
+// explain gives an error its code and its remedy, unless it has them or the caller acts on it.
+func (s *server) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	_, coded := errors.AsType[*message.Error](err)
+	_, blocked := errors.AsType[*source.BlockedError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case coded, blocked, errors.Is(err, source.ErrTableChanged):
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case refused:
+		return s.explainRefusal(refusal)
+	case untrusted:
+		return message.Finalf(message.PostgresLoginRefused, "%v is not trusted: %s; name its certificate authority with sslrootcert in the URL", s, serverText(err))
+	case errors.Is(err, pgoutput.ErrProtocol):
+		return message.Finalf(message.PostgresUnreadable, "%v: %w; connect to the server itself, not through a pooler, and check that this release supports it", s, err)
+	case isNetworkTrouble(err):
+		return message.Transientf(message.PostgresUnreachable, "no connection to %v: %s; check that the server is running and can be reached", s, serverText(err))
+	default:
+		return message.Finalf(message.PostgresFailure, "%v: %w", s, err)
+	}
+}
+
+func isNetworkTrouble(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	return network || connecting || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+func (s *server) explainRefusal(refusal *pgconn.PgError) error {
+	text := serverText(refusal)
+	switch code := refusal.Code; {
+	case code == wrongPassword:
+		return message.Finalf(message.PostgresLoginRefused,
+			"%v refused the password of user %s; correct it in the credential store (ALTER CREDENTIALSTORE REPLACE USER) or wherever else it is given", s, s.role)
+	case code == loginNotAllowed:
+		return message.Finalf(message.PostgresLoginRefused, "%v refused the login: %s; check the user's name, its LOGIN attribute and pg_hba.conf", s, text)
+	case code == noSuchDatabase:
+		return message.Finalf(message.PostgresNoDatabase, "%v does not exist; correct the name at the end of the URL", s)
+	case code == notPermitted:
+		return message.Finalf(message.PostgresGrantMissing, "%v: %s; grant that to %s, or log in as a role that has it", s, text, s.role)
+	case code == limitReached:
+		return message.Finalf(message.PostgresServerUnfit,
+			"%v: %s; an extract needs one replication slot, and one more while it loads, so drop an unused slot or raise max_replication_slots", s, text)
+	case code == untranslatable:
+		return message.Finalf(message.PostgresUnreadable, "%v: %s; correct the value, then add the extract again with INITIALLOAD", s, text)
+	case code == objectInUse, code == lockNotAvailable:
+		return message.Transientf(message.PostgresBusy, "%v is busy: %s; try again when the other session has let go", s, text)
+	case slices.ContainsFunc(passingClasses, func(class string) bool { return strings.HasPrefix(code, class) }):
+		return message.Transientf(message.PostgresUnreachable, "%v is not available: %s", s, text)
+	default:
+		return message.Finalf(message.PostgresFailure, "%v: %s (SQLSTATE %s); the server's log may say more", s, text, code)
+	}
+}

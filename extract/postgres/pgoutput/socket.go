@@ -1,0 +1,69 @@
+package pgoutput
+
+import (
+	"net"
+	"os"
+	"time"
+)
+
+const (
+	socketBuffer = 256 << 10
+
+	// The server makes one send for each message. While a reader keeps up, each becomes
+	// a packet and a wake-up, and that is most of the server's work. After a short read,
+	// a pause lets the kernel join them.
+	shortRead = 32 << 10
+	pause     = 10 * time.Millisecond
+)
+
+// A socket buffers and paces the reads of a connection. It lies beneath TLS, above
+// which every read is short, since each message is a record of its own.
+type socket struct {
+	net.Conn
+	// streaming is set once the connection is ours. Until then, reads pass through.
+	streaming bool
+	// wait is how long a read may wait for the network. At 0 it gives only what is buffered.
+	wait time.Duration
+	// behind says that the server has a backlog, so that a pause delays nothing fresh.
+	behind bool
+
+	buffer, unread []byte
+	lastWasShort   bool
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if !s.streaming {
+		return s.Conn.Read(p)
+	}
+	if len(s.unread) == 0 {
+		if err := s.fill(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *socket) fill() error {
+	if s.wait == 0 {
+		return os.ErrDeadlineExceeded
+	}
+	if s.pauseIsDue() {
+		time.Sleep(pause)
+	}
+	if err := s.SetReadDeadline(time.Now().Add(s.wait)); err != nil {
+		return err
+	}
+	n, err := s.Conn.Read(s.buffer)
+	if s.unread, s.lastWasShort = s.buffer[:n], n > 0 && n < shortRead; n > 0 {
+		return nil
+	}
+	return err
+}
+
+// pauseIsDue spares a Unix socket, which joins nothing and holds few messages.
+func (s *socket) pauseIsDue() bool {
+	_, tcp := s.Conn.(*net.TCPConn)
+	return tcp && s.behind && s.lastWasShort
+}

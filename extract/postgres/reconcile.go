@@ -1,0 +1,162 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+)
+
+// A round is one Reconcile.
+type round struct {
+	*capture
+	tables      []*table
+	publication publication
+	refusals    map[oid]error
+	// raised holds the warnings that apply now.
+	raised map[warning]bool
+}
+
+// Reconcile implements source.Source.
+func (c *capture) Reconcile(ctx context.Context, memos map[change.TableName][]byte) (found []source.Table, err error) {
+	r := round{capture: c, refusals: map[oid]error{}, raised: map[warning]bool{}}
+	err = c.withCatalog(ctx, func(ctx context.Context) error {
+		if err := r.watchSlot(ctx); err != nil {
+			return err
+		}
+		if err := r.publishSelection(ctx); err != nil {
+			return err
+		}
+		found, err = r.compare(ctx, memos)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.standing, c.first = r.raised, false
+	clear(c.missed)
+	return found, nil
+}
+
+// publishSelection makes the publication hold the selected tables that are fit, and no others.
+func (r *round) publishSelection(ctx context.Context) (err error) {
+	if r.tables, err = r.db.selected(ctx, r.selection); err != nil {
+		return err
+	}
+	if r.publication, err = r.db.readPublication(ctx, r.slot); err != nil {
+		return err
+	}
+	changed := !r.publication.intact
+	if changed {
+		if err := r.db.exec(ctx, "ALTER PUBLICATION "+r.slot.name+" SET ("+r.db.publicationOptions()+")"); err != nil {
+			return err
+		}
+		r.log.Warnf(message.PostgresChanged, "Someone changed the options of publication %s. They are set back, and its tables are loaded again.", r.slot.name)
+	}
+	wanted := map[oid]bool{}
+	for _, t := range r.tables {
+		r.refusals[t.oid] = r.db.unfit(t)
+		wanted[t.oid] = r.refusals[t.oid] == nil
+	}
+	for _, m := range r.publication.members {
+		if !wanted[m.table] || m.narrowed {
+			if changed, err = true, r.withdraw(ctx, m); err != nil {
+				return err
+			}
+		}
+	}
+	for _, t := range r.tables {
+		if _, published := r.publication.members[t.oid]; wanted[t.oid] && !published {
+			if changed, err = true, r.publish(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	if changed {
+		r.publication, err = r.db.readPublication(ctx, r.slot)
+	}
+	return err
+}
+
+func (r *round) withdraw(ctx context.Context, m member) error {
+	statement := dropFromPublication(r.slot.name, m.name)
+	err := r.db.exec(ctx, statement)
+	switch {
+	case err == nil:
+		delete(r.publication.members, m.table)
+		r.log.Infof(message.PostgresChanged, "Took table %v out of publication %s.", m.name, r.slot.name)
+	case hasState(err, lockNotAvailable, deadlock, notPermitted, noSuchTable, noSuchSchema, noSuchObject):
+		r.warnOnce(message.PostgresStillCaptured, m.table, "Table %v could not be taken out of its publication: %s. That is tried again; or run %s.", m.name, serverText(err), statement)
+		if m.narrowed {
+			r.refusals[m.table] = unfitf("%v is published with a row filter or a column list; run %s", m.name, statement)
+		}
+	default:
+		return err
+	}
+	return nil
+}
+
+func (r *round) publish(ctx context.Context, t *table) error {
+	err := pgx.BeginFunc(ctx, r.db.conn, func(pgx.Tx) error { return r.db.addToPublication(ctx, r.slot, t) })
+	if err == nil {
+		r.log.Infof(message.PostgresChanged, "Added table %v to publication %s.", t.name, r.slot.name)
+	} else if r.refusals[t.oid] = r.db.refusal(t, err); r.refusals[t.oid] == nil {
+		return err
+	}
+	return nil
+}
+
+// compare sets each table beside its memo.
+func (r *round) compare(ctx context.Context, memos map[change.TableName][]byte) ([]source.Table, error) {
+	before := make(map[change.TableName]*memo, len(memos))
+	for name, encoded := range memos {
+		if m := decodeMemo(encoded); m != nil {
+			before[name], r.relations.formerKeys[m.Table] = m, m.KeyNames
+		}
+	}
+	found := make([]source.Table, len(r.tables))
+	for i, t := range r.tables {
+		entry, published := r.publication.members[t.oid]
+		found[i] = source.Table{Name: t.name, Identity: identityOf(t.oid), Refusal: r.refusals[t.oid]}
+		if found[i].Refusal == nil && !published {
+			found[i].Refusal = message.Transientf(message.PostgresBusy, "%v was replaced while it was being published; try again", t.name)
+		}
+		if found[i].Refusal != nil {
+			// A memo without an entry has the table loaded once it is fit.
+			found[i].Memo = newMemo(t, 0, 0).encode()
+			continue
+		}
+		now := newMemo(t, r.publication.stamp, entry.entry)
+		found[i].Memo, found[i].Missed = now.encode(), r.whyMissed(t, before[t.name], now, entry)
+		r.warnOfPartialRows(t)
+		if was := before[t.name]; was != nil && found[i].Missed == "" {
+			if err := r.warnOfUnloggedChanges(ctx, t, was, now); err != nil {
+				return nil, fmt.Errorf("table %v: %w", t.name, err)
+			}
+		}
+	}
+	return found, nil
+}
+
+func (r *round) whyMissed(t *table, was, now *memo, entry member) string {
+	switch {
+	case was == nil && r.first && entry.founding:
+		return ""
+	case was == nil || was.Entry == 0:
+		return "its capture has only now begun"
+	case was.Table != now.Table:
+		return "another table has taken its name"
+	case was.Entry != now.Entry:
+		return "it was out of publication " + r.slot.name + " for a time"
+	case was.Publication != now.Publication:
+		return "publication " + r.slot.name + " was altered"
+	case t.identity == identityFull && !was.sameKey(now):
+		// Changes from before, when rows could share the new key, may have been captured under it.
+		return "its key has changed, and the log does not say when"
+	}
+	return r.missed[t.oid]
+}

@@ -1,0 +1,137 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pglogrepl"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/postgres/pgoutput"
+)
+
+// A relation is a table that the stream has described.
+type relation struct {
+	heading
+	layout
+	// stale says that the layout must be made again before the next change.
+	stale bool
+	// facts were read when the log had reached factsAt.
+	facts   facts
+	factsAt pglogrepl.LSN
+	// keyOnly holds the partitions that have been seen to log less than whole rows.
+	keyOnly map[oid]bool
+	// wholeRows says that a NULL in an old tuple is a NULL, not a column left out.
+	wholeRows  bool
+	deferrable bool
+}
+
+// relations follows the descriptions in the stream.
+type relations struct {
+	byOID map[oid]*relation
+	// described is the subject of the last description since the last change.
+	described *relation
+	// baseNames holds the built-in type beneath each domain, should the domain be dropped.
+	baseNames map[oid]string
+	// formerKeys holds the key of each table as of its memo, should the table be dropped.
+	formerKeys map[oid][]string
+}
+
+func newRelations() relations {
+	return relations{byOID: map[oid]*relation{}, baseNames: map[oid]string{}, formerKeys: map[oid][]string{}}
+}
+
+// note takes in a Relation or Type message.
+func (rs *relations) note(m *pgoutput.Message) {
+	if m.Kind == pgoutput.Type {
+		if len(m.Schema) == 0 {
+			rs.baseNames[m.OID] = string(m.Name)
+		}
+		return
+	}
+	r := rs.byOID[m.OID]
+	if r == nil {
+		r = &relation{keyOnly: map[oid]bool{}}
+		rs.byOID[m.OID] = r
+	}
+	if !slices.Equal(r.columns, m.Columns) {
+		r.factsAt = 0
+	}
+	r.heading = heading{
+		oid: m.OID, name: change.TableName{Schema: string(m.Schema), Name: string(m.Name)},
+		identity: identity(m.Identity), columns: slices.Clone(m.Columns),
+	}
+	r.stale, rs.described = true, r
+}
+
+// relation returns the table of a change, ready to read it.
+func (c *capture) relation(ctx context.Context, table oid) (*relation, error) {
+	r := c.relations.byOID[table]
+	if r == nil {
+		return nil, fmt.Errorf("%w: a change of table %d came before its description", pgoutput.ErrProtocol, table)
+	}
+	// A partition is described right before its first change, which bears the name of its root.
+	if partition := c.relations.described; partition != nil && partition != r && c.message.Kind != pgoutput.Truncate {
+		if delete(r.keyOnly, partition.oid); partition.identity != identityFull {
+			r.keyOnly[partition.oid] = true
+		}
+		r.stale = true
+	}
+	if c.relations.described = nil; !r.stale {
+		return r, nil
+	}
+	// Descriptions are often repeated, and what was read after this commit is as good as new.
+	if r.factsAt <= c.commitLSN {
+		if err := c.withCatalog(ctx, func(ctx context.Context) error { return c.readFacts(ctx, r) }); err != nil {
+			return nil, err
+		}
+	}
+	made := c.db.define(r.heading, r.facts)
+	r.wholeRows = r.identity == identityFull && len(r.keyOnly) == 0
+	made.definition.FullImages = made.definition.FullImages && r.wholeRows
+	if made.definition.Equal(r.definition) {
+		made.definition = r.definition
+	}
+	r.layout, r.stale = made, false
+	r.deferrable = r.identity == identityFull && r.facts.table != nil && r.facts.table.key.deferrable
+	return r, nil
+}
+
+func (c *capture) readFacts(ctx context.Context, r *relation) error {
+	var now pglogrepl.LSN
+	if err := c.db.conn.QueryRow(ctx, "SELECT pg_current_wal_lsn()::text").Scan(&now); err != nil {
+		return err
+	}
+	tables, err := c.db.describe(ctx, r.oid)
+	if err != nil {
+		return err
+	}
+	f := facts{formerKey: c.relations.formerKeys[r.oid]}
+	if len(tables) > 0 {
+		f.table = tables[0]
+	}
+	if f.attributes, err = c.db.attributes(ctx, r.oid); err != nil {
+		return err
+	}
+	if f.types, err = c.db.resolve(ctx, r.columns, c.relations.baseNames); err != nil {
+		return err
+	}
+	if f.table == nil && r.facts.table != nil {
+		f.table, f.attributes = r.facts.table, r.facts.attributes
+	}
+	r.facts, r.factsAt = f, now
+	return nil
+}
+
+// allowNull takes back a NOT NULL, and any key that rests on it, which the catalog has
+// and the table did not yet have at this point of the log.
+func (r *relation) allowNull(column int) {
+	relaxed := *r.definition
+	relaxed.Columns = slices.Clone(relaxed.Columns)
+	relaxed.Columns[column].NotNull = false
+	if slices.Contains(relaxed.Key, column) {
+		relaxed.Key = nil
+	}
+	r.definition = &relaxed
+}
