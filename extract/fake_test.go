@@ -1,0 +1,208 @@
+package extract
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+)
+
+// A fakeDB is a database in memory that holds the extract to the source contract. Its
+// log is a list of transactions, and a token is how many have been read.
+type fakeDB struct {
+	mu     sync.Mutex
+	tables map[string]*fakeTable
+	log    [][]change.Record
+	// dropped is how much of the log has been acknowledged, and so is gone.
+	dropped int
+	blocker string
+	created int
+	// onRead, if set, is called for each row of a snapshot.
+	onRead func(ctx context.Context, table string, id int64) error
+}
+
+type fakeTable struct {
+	definition *change.Table
+	rows       map[int64]change.Row
+	refusal    error
+}
+
+func tokenOf(n int) source.Token { return source.Token(strconv.Itoa(n)) }
+
+func numberOf(token source.Token) int {
+	n, _ := strconv.Atoi(string(token))
+	return n
+}
+
+func (db *fakeDB) locked(do func()) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	do()
+}
+
+func (db *fakeDB) create(name string, rows int) {
+	db.locked(func() {
+		db.created++
+		t := &fakeTable{rows: map[int64]change.Row{}, definition: &change.Table{
+			Name: change.TableName{Schema: "s", Name: name}, Identity: strconv.Itoa(db.created), Key: []int{0},
+			Columns: []change.Column{{Name: "id", Type: change.Type{Kind: change.Int}}, {Name: "v", Type: change.Type{Kind: change.Text}}},
+		}}
+		for id := range int64(rows) {
+			t.rows[id] = change.Row{}.AppendInt(id).AppendText("first")
+		}
+		db.tables[name] = t
+	})
+}
+
+// put inserts or updates rows in one transaction.
+func (db *fakeDB) put(name, value string, ids ...int64) {
+	db.locked(func() {
+		t := db.tables[name]
+		var records []change.Record
+		for _, id := range ids {
+			r := change.Record{Op: change.Insert, Table: t.definition, Before: t.rows[id], After: change.Row{}.AppendInt(id).AppendText(value)}
+			if t.rows[id] = r.After; r.Before != nil {
+				r.Op = change.Update
+			}
+			records = append(records, r)
+		}
+		db.log = append(db.log, records)
+	})
+}
+
+func (*fakeDB) Login(context.Context, source.Login) (source.Admin, error) {
+	return nil, message.Finalf(message.Failure, "an extract does not log in as the shell does")
+}
+
+func (db *fakeDB) Open(_ context.Context, config source.Config) (source.Source, error) {
+	s := &fakeSource{db: db, tables: config.Tables, at: numberOf(config.From), record: -1}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if s.at < db.dropped {
+		return nil, message.Finalf(message.Failure, "gap: %d was acknowledged, and the trail holds only %d", db.dropped, s.at)
+	}
+	return s, nil
+}
+
+type fakeSource struct {
+	db     *fakeDB
+	tables source.Selection
+	// at is the open transaction, and record its next record, or -1 between transactions.
+	at, record int
+	idle       bool
+}
+
+func (s *fakeSource) Start() source.Token             { return tokenOf(s.at) }
+func (*fakeSource) Covers(at, mark source.Token) bool { return numberOf(at) >= numberOf(mark) }
+func (*fakeSource) Close() error                      { return nil }
+
+func (*fakeSource) Describe(token source.Token) source.Place {
+	return source.Place{Log: "fake log", Position: string(token)}
+}
+
+func (s *fakeSource) Head(context.Context) (head source.Token, _ error) {
+	s.db.locked(func() { head = tokenOf(len(s.db.log)) })
+	return head, nil
+}
+
+func (s *fakeSource) Acknowledge(_ context.Context, token source.Token) error {
+	s.db.locked(func() { s.db.dropped = max(s.db.dropped, numberOf(token)) })
+	return nil
+}
+
+func (s *fakeSource) Reconcile(context.Context, map[change.TableName][]byte) (found []source.Table, _ error) {
+	s.db.locked(func() {
+		for _, name := range slices.Sorted(maps.Keys(s.db.tables)) {
+			if t := s.db.tables[name]; s.tables.Matches(t.definition.Name) {
+				found = append(found, source.Table{Name: t.definition.Name, Identity: t.definition.Identity, Refusal: t.refusal})
+			}
+		}
+	})
+	return found, nil
+}
+
+func (s *fakeSource) Next(ctx context.Context, limit source.Token) (*source.Event, error) {
+	if s.idle {
+		time.Sleep(time.Millisecond) // as a real source waits for its server
+	}
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	if s.idle = s.at == len(s.db.log) || limit != nil && s.at >= numberOf(limit); s.idle {
+		return &source.Event{Kind: source.Idle, Token: tokenOf(s.at)}, ctx.Err()
+	}
+	switch s.record++; {
+	case s.record == 0:
+		return &source.Event{Kind: source.Begin, Tx: change.Transaction{CSN: tokenOf(s.at + 1)}}, nil
+	case s.record <= len(s.db.log[s.at]):
+		return &source.Event{Kind: source.Change, Record: s.db.log[s.at][s.record-1]}, nil
+	default:
+		s.at, s.record = s.at+1, -1
+		return &source.Event{Kind: source.Commit, Token: tokenOf(s.at)}, nil
+	}
+}
+
+func (s *fakeSource) Snapshot(context.Context, time.Duration) (source.Snapshot, error) {
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	if s.db.blocker != "" {
+		s.idle = true
+		return nil, &source.BlockedError{Blockers: s.db.blocker}
+	}
+	snapshot := &fakeSnapshot{db: s.db, at: len(s.db.log), tables: map[string]fakeTable{}}
+	for name, t := range s.db.tables {
+		snapshot.tables[name] = fakeTable{definition: t.definition, rows: maps.Clone(t.rows)}
+	}
+	return snapshot, nil
+}
+
+type fakeSnapshot struct {
+	db     *fakeDB
+	at     int
+	tables map[string]fakeTable
+}
+
+func (s *fakeSnapshot) Position() source.Token        { return tokenOf(s.at) }
+func (*fakeSnapshot) Transaction() change.Transaction { return change.Transaction{} }
+func (*fakeSnapshot) Close() error                    { return nil }
+
+func (s *fakeSnapshot) Plan(_ context.Context, name change.TableName) (*source.Plan, error) {
+	t, exists := s.tables[name.Name]
+	if !exists {
+		return nil, fmt.Errorf("%w: it is gone", source.ErrTableChanged)
+	}
+	plan := &source.Plan{Table: t.definition, Rows: int64(len(t.rows))}
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(t.rows)), 5) {
+		plan.Units = append(plan.Units, fakeUnit{s.db, t, ids})
+	}
+	return plan, nil
+}
+
+type fakeUnit struct {
+	db    *fakeDB
+	table fakeTable
+	ids   []int64
+}
+
+func (u fakeUnit) Read(ctx context.Context, emit func(change.Row) error) (err error) {
+	var onRead func(context.Context, string, int64) error
+	u.db.locked(func() { onRead = u.db.onRead })
+	for _, id := range u.ids {
+		if onRead != nil {
+			err = onRead(ctx, u.table.definition.Name.Name, id)
+		}
+		if err == nil {
+			err = emit(u.table.rows[id])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
