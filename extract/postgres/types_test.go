@@ -149,7 +149,9 @@ func TestEveryTypeIsExactAndTheSameInStreamAndLoadWhateverTheDefaults(t *testing
 			if err := plan.Units[0].Read(r.ctx, func(row change.Row) error { loaded = append(loaded, slices.Clone(row)); return nil }); err != nil {
 				t.Fatal(err)
 			}
-			equal(t, streamed[name], loaded)
+			if !slices.EqualFunc(streamed[name], loaded, slices.Equal) {
+				t.Errorf("streamed %.200q, loaded %.200q", streamed[name], loaded)
+			}
 			equal(t, definitions[name], plan.Table)
 			c.declared.Native = c.name
 			equal(t, c.declared, plan.Table.Columns[1].Type)
@@ -194,7 +196,7 @@ func (c typeCase) check(t *testing.T, rows []change.Row) {
 		equal(t, wantKind, got.Kind)
 		if wantKind != change.Array {
 			_, elements := values[2].Array(nil)
-			equal(t, change.Row(nil).Append(got), elements)
+			equal(t, string(change.Row(nil).Append(got)), string(elements))
 		}
 	}
 }

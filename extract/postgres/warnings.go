@@ -91,7 +91,7 @@ func (r *round) warnOfUnloggedChanges(ctx context.Context, t *table, was, now *m
 	case filled:
 		warn("a column was added with a value for the existing rows")
 	case len(rewritten) > 0 && was.ColumnStamp != now.ColumnStamp:
-		warn("its rows were rewritten as a column was added or retyped")
+		warn("its rows were rewritten, as when a column is added or retyped (the first VACUUM FULL after ADD COLUMN … DEFAULT looks the same and needs nothing)")
 	case len(rewritten) > 0 && t.partitioned:
 		warn(fmt.Sprintf("partition %s may have been truncated by itself (VACUUM FULL, and a TRUNCATE of the whole table, look the same and need nothing)", listed(rewritten)))
 	}

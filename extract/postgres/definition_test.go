@@ -1,0 +1,130 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"trailgate/dirdat/change"
+	"trailgate/extract/postgres/pgoutput"
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+)
+
+// definitionsSeen returns each definition that the stream goes through, as number:name type.
+func (r *rig) definitionsSeen() (seen []string) {
+	var last *change.Table
+	r.must(r.follow(r.head(), nil, func(event *source.Event) {
+		if event.Kind != source.Change || event.Record.Table == last {
+			return
+		}
+		last = event.Record.Table
+		var columns []string
+		for i, c := range last.Columns {
+			text := fmt.Sprintf("%d:%s %s", c.ID, c.Name, c.Type.Native)
+			if slices.Contains(last.Key, i) {
+				text += " key"
+			} else if c.NotNull {
+				text += " not null"
+			}
+			columns = append(columns, text)
+		}
+		seen = append(seen, listed(columns))
+	}))
+	return seen
+}
+
+func TestDefinitionsFollowTheLogThoughTheCatalogIsLater(t *testing.T) {
+	t.Parallel()
+	steps := []struct{ alter, want string }{
+		{"", "1:id integer key, 2:a integer"},
+		{"ALTER TABLE t ADD b text", "1:id integer key, 2:a integer, 3:b text"},
+		{"ALTER TABLE t RENAME a TO z", "1:id integer key, 2:z integer, 3:b text"},
+		{"ALTER TABLE t ALTER z TYPE numeric(5,1)", "1:id integer key, 2:z numeric(5,1), 3:b text"},
+		{"ALTER TABLE t DROP b", "1:id integer key, 2:z numeric(5,1)"},
+	}
+	for _, lagging := range []bool{false, true} {
+		r := capturing(t, "CREATE TABLE t (id serial PRIMARY KEY, a int)")
+		var want, got []string
+		for _, step := range steps {
+			r.exec(step.alter + "; INSERT INTO t DEFAULT VALUES")
+			if want = append(want, step.want); !lagging {
+				got = append(got, r.definitionsSeen()...)
+			}
+		}
+		equal(t, want, append(got, r.definitionsSeen()...))
+	}
+}
+
+func TestRepeatedDescriptionKeepsTheDefinition(t *testing.T) {
+	t.Parallel()
+	r := capturing(t, simple)
+	r.exec("INSERT INTO t VALUES (1)", "ANALYZE t", "INSERT INTO t VALUES (2)", "CREATE INDEX ON t (id)", "INSERT INTO t VALUES (3)")
+	equal(t, []string{"1:id integer key"}, r.definitionsSeen())
+}
+
+func TestConstraintsOfALaterCatalogAreNotPromisedOfEarlierRows(t *testing.T) {
+	t.Parallel()
+	r := capturing(t, "CREATE TABLE t (id int, n int); ALTER TABLE t REPLICA IDENTITY FULL")
+	r.exec("INSERT INTO t VALUES (NULL, NULL)", "DELETE FROM t", "ALTER TABLE t ADD PRIMARY KEY (id), ALTER n SET NOT NULL", "INSERT INTO t VALUES (1, 1)")
+	equal(t, []string{"1:id integer, 2:n integer", "1:id integer key, 2:n integer not null"}, r.definitionsSeen())
+	contains(t, r.reconcile()["t"].Missed, "its key has changed")
+}
+
+func TestAlterationsThatChangeRowsWithoutSendingThemAreReportedOnce(t *testing.T) {
+	t.Parallel()
+	r := capturing(t, "CREATE TABLE t (id int PRIMARY KEY, n int, s varchar(3)); INSERT INTO t VALUES (1, 1)")
+	var want []string
+	for _, step := range []struct{ sql, warning string }{
+		{"ALTER TABLE t ADD plain int, ALTER s TYPE text, ALTER n SET DEFAULT 3", ""},
+		{"CLUSTER t USING t_pkey", ""},
+		{"ALTER TABLE t ADD filled int DEFAULT 7", "added with a value for the existing rows"},
+		{"ALTER TABLE t ADD another int", ""},
+		{"ALTER TABLE t ADD volatile float DEFAULT random()", "rewritten"},
+		{"ALTER TABLE t ALTER n TYPE int USING n * 2", "RELOAD EXTRACT EXT, TABLE public.t"},
+	} {
+		r.exec(step.sql)
+		r.start() // the memo carries it across a restart
+		r.reconcile()
+		if step.warning != "" {
+			want = append(want, step.warning)
+		}
+		r.expectLogged(message.PostgresUnlogged, want...)
+	}
+	r.expect()
+}
+
+func TestColumnsAreNumberedOnlyWhereTheCatalogLeavesNoDoubt(t *testing.T) {
+	for _, c := range []struct {
+		stream, catalog string // - is a dropped column
+		want            []int16
+	}{
+		{"a b", "b a c", []int16{1, 2}},
+		{"a c", "a - c", []int16{1, 3}},
+		{"a b c", "a - c", []int16{1, 2, 3}},
+		{"a x d", "a - c d", []int16{1, 3, 4}},
+		{"a x", "a b - d", []int16{1, 2}},
+		{"a x", "a - c", []int16{1, 0}},
+		{"a b c", "a - c b", []int16{1, 2, 3}},
+		{"a b", "", []int16{0, 0}},
+	} {
+		var (
+			columns    []pgoutput.Column
+			attributes []attribute
+			got        []int16
+		)
+		for name := range strings.FieldsSeq(c.stream) {
+			columns = append(columns, pgoutput.Column{Name: name})
+		}
+		for i, name := range strings.Fields(c.catalog) {
+			attributes = append(attributes, attribute{Column: pgoutput.Column{Name: name}, number: int16(i + 1), dropped: name == "-"})
+		}
+		for _, a := range align(columns, attributes) {
+			got = append(got, a.number)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%q in %q: got %v, want %v", c.stream, c.catalog, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package postgres
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"trailgate/extract/source"
+	"trailgate/internal/message"
+	"trailgate/test/pgtest"
+)
+
+// These tests stop or reconfigure their server, so each has one of its own.
+
+func ownRig(t *testing.T, options pgtest.Options) *rig {
+	t.Helper()
+	return rigOn(t, pgtest.New(t, options).Database(t), simple)
+}
+
+func TestBadLoginsAndServersEachGiveOneMessageWithTheRemedy(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{Password: "other", Settings: []string{"wal_level=replica", "max_replication_slots=1"}})
+	server, good := r.db.Server, r.login
+	refused := func(login source.Login, code message.Code, phrases ...string) {
+		t.Helper()
+		r.login = login
+		isFinal(t, r.open(), code, phrases...)
+		r.login = good
+	}
+	refused(source.Login{URL: server.URLAs(r.role, "s3cret-not", r.db.Name)}, message.PostgresLoginRefused, "refused the password of user "+r.role, "credential store")
+	refused(source.Login{URL: good.URL, Password: "s3cret-not"}, message.PostgresLoginRefused, "refused the password")
+	refused(source.Login{URL: server.URLAs(r.role, "s3cret", "shoop")}, message.PostgresNoDatabase, "shoop", "correct the name")
+	refused(source.Login{URL: good.URL + "?sslmode=sometimes"}, message.PostgresBadURL, "postgres://user@host:port/database")
+	refused(source.Login{URL: server.URLAs(r.role, "", "s3cret") + "@x/db"}, message.PostgresBadURL, "percent-encode")
+	refused(good, message.PostgresServerUnfit, "wal_level=replica", "ALTER SYSTEM SET wal_level = logical")
+	_, err := r.admin().Register(r.ctx, r.owner, nil)
+	isFinal(t, err, message.PostgresServerUnfit, "wal_level=replica")
+
+	server.Stop()
+	isTransient(t, r.open(), message.PostgresUnreachable, "check that the server is running")
+	r.must(server.Restart("wal_level=logical"))
+	for _, missing := range []struct{ revoke, remedy string }{
+		{"ALTER ROLE " + r.role + " NOREPLICATION", `ALTER ROLE "` + r.role + `" REPLICATION`},
+		{"REVOKE CREATE ON DATABASE " + r.db.Name + " FROM " + r.role, `GRANT CREATE ON DATABASE "` + r.db.Name + `" TO "` + r.role + `"`},
+	} {
+		r.db.Exec(missing.revoke)
+		refused(good, message.PostgresGrantMissing, missing.remedy)
+		r.db.Exec(missing.remedy)
+	}
+
+	r.db.Exec("SELECT pg_create_physical_replication_slot('taken')")
+	refused(good, message.PostgresServerUnfit, "raise max_replication_slots")
+	equal(t, "0", r.db.Value("SELECT count(*) FROM pg_publication"))
+	r.db.Exec("SELECT pg_drop_replication_slot('taken')")
+
+	r.login = source.Login{URL: server.URLAs("nobody", "wrong", r.db.Name), User: r.role, Password: "s3cret"}
+	r.start()
+	_, err = r.source.Snapshot(r.ctx, patience)
+	isTransient(t, err, message.PostgresBusy, "one more while it loads")
+}
+
+func TestSlotThatFellBackInACrashRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{})
+	r.start()
+	r.exec("INSERT INTO t VALUES (1)")
+	r.expect("insert t (1)")
+	r.acknowledge()
+	r.exec("INSERT INTO t VALUES (2)")
+	r.db.Server.Crash()
+	r.must(r.db.Server.Restart())
+	equal(t, "", r.start()["t"].Missed)
+	r.expect("insert t (2)")
+}
+
+func TestServerShutdownDoesNotWaitForUs(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{Settings: []string{"wal_sender_timeout=0"}})
+	r.start()
+	r.exec("INSERT INTO t VALUES (1)")
+	r.expect("insert t (1)")
+	ended := make(chan error)
+	go func() { ended <- r.untilFailure() }()
+	r.must(r.db.Server.Restart())
+	isTransient(t, <-ended, message.PostgresUnreachable)
+
+	// Nor when nobody reads or acknowledges, as while the trail's disk is full.
+	r.start()
+	r.exec("INSERT INTO t VALUES (2)")
+	r.must(r.db.Server.Restart())
+	r.start()
+	r.expect("insert t (2)")
+}
+
+func TestSlotThatOutgrowsItsLimitIsWarnedOfAndThenAGap(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{Settings: []string{"max_slot_wal_keep_size=64MB"}})
+	r.start()
+	r.expectLogged(message.PostgresSlotAtRisk)
+	useSegment := func() {
+		r.db.Exec("SELECT pg_current_xact_id(), pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+	}
+	for range 5 {
+		useSegment()
+	}
+	r.reconcile()
+	r.reconcile()
+	r.expectLogged(message.PostgresSlotAtRisk, "raise the setting")
+
+	r.close()
+	useSegment()
+	r.db.Exec("CHECKPOINT")
+	isFinal(t, r.open(), message.PostgresGap, "given up replication slot", "max_slot_wal_keep_size", "INITIALLOAD")
+	contains(t, r.said(r.admin().Unregister(r.ctx, r.owner)), "Dropped replication slot")
+}
+
+func TestFailoverIsFollowedOnlyFromBeforeTheFork(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{})
+	r.start()
+	r.exec("INSERT INTO t VALUES (1)")
+	r.expect("insert t (1)")
+	beforeFork := r.position
+	r.close()
+	r.db.Server.Stop()
+	standby, err := r.db.Server.Clone()
+	r.must(err)
+	t.Cleanup(func() { r.must(standby.Close()) })
+	r.must(r.db.Server.Restart())
+	r.start()
+	r.exec("INSERT INTO t SELECT generate_series(100, 200)") // which the standby never gets
+	r.changes()
+
+	r.login.URL = standby.URLAs(r.role, "s3cret", r.db.Name)
+	isFinal(t, r.open(), message.PostgresServerUnfit, "is a standby", "name the primary")
+	for _, sql := range []string{"SELECT pg_promote()", "INSERT INTO t VALUES (2)", "SELECT pg_switch_wal()"} {
+		_, err = standby.Exec(r.db.Name, sql)
+		r.must(err)
+	}
+	isFinal(t, r.open(), message.PostgresGap, "left timeline 1")
+	r.position = beforeFork
+	r.start()
+	r.expect("insert t (2)")
+	r.start()
+	r.expect()
+}
+
+func TestStreamAndLoadWorkOverTLS(t *testing.T) {
+	t.Parallel()
+	openssl, err := exec.LookPath("openssl")
+	if err != nil {
+		t.Skip("needs openssl")
+	}
+	r := ownRig(t, pgtest.Options{})
+	if r.db.Value("SELECT setting ~ 'openssl' FROM pg_config WHERE name = 'CONFIGURE'") != "t" {
+		t.Skip("needs a PostgreSQL that was built with TLS")
+	}
+	// The server makes the key itself, since it insists on owning it.
+	r.db.Exec("COPY (SELECT) TO PROGRAM " + quoteText("cat && umask 077 && "+openssl+
+		" req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.crt"))
+	authority := filepath.Join(t.TempDir(), "root.crt")
+	r.must(os.WriteFile(authority, []byte(r.db.Value("SELECT pg_read_file('server.crt')")), 0o600))
+	r.must(r.db.Server.Restart("ssl=on"))
+
+	r.login.URL += "?sslmode=verify-full"
+	isFinal(t, r.open(), message.PostgresLoginRefused, "is not trusted", "sslrootcert")
+	r.login.URL += "&sslrootcert=" + authority
+	r.start()
+	// A pause after each TLS record, rather than each short read, would make this take 500 s.
+	r.exec("INSERT INTO t SELECT generate_series(1, 50000)")
+	streamed := r.changes()
+	equal(t, 50000, len(streamed))
+	loaded, err := r.read(r.plan(r.snapshot(), "t"))
+	r.must(err)
+	equal(t, strings.Join(streamed, ""), "insert t "+strings.Join(loaded, "insert t "))
+}
