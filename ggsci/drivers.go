@@ -1,8 +1,10 @@
 package main
 
 import (
+	"trailgate/extract/postgres"
 	"trailgate/extract/source"
 	"trailgate/extract/sqlite"
+	"trailgate/internal/vfs"
 	"trailgate/replicat/files"
 	"trailgate/replicat/format"
 	"trailgate/replicat/format/parquet"
@@ -12,7 +14,9 @@ import (
 
 // sources is by the scheme of SOURCEDB.
 var sources = source.Drivers{
-	"sqlite": sqlite.Driver{},
+	"postgres":   postgres.Driver{},
+	"postgresql": postgres.Driver{},
+	"sqlite":     sqlite.Driver{},
 }
 
 // formats is by gg.format.
@@ -23,4 +27,10 @@ var formats = format.Drivers{
 // targets is by gg.target.
 var targets = target.Drivers{
 	"local": files.Driver(formats, local.Configure),
+}
+
+// unpublished counts the rows that a file target has staged and not yet published.
+func unpublished(stageDir string) (int64, error) {
+	backlog, err := files.Unpublished(vfs.OS{}, stageDir)
+	return backlog.Rows, err
 }

@@ -143,11 +143,15 @@ func (in *invocation) check(flags []string) error {
 	return nil
 }
 
-func runShell(in *invocation) int {
-	sh := shell.New(shell.Options{
-		Home: in.home, Executable: in.executable, Drivers: sources,
+func (in *invocation) shellOptions() shell.Options {
+	return shell.Options{
+		Home: in.home, Executable: in.executable, Drivers: sources, Unpublished: unpublished,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict,
-	})
+	}
+}
+
+func runShell(in *invocation) int {
+	sh := shell.New(in.shellOptions())
 	defer func() { _ = sh.Close() }() // every command has had its effect by then
 	if len(in.commands) > 0 {
 		return sh.Commands(context.Background(), in.commands)

@@ -83,7 +83,5 @@ func groupCommand(kind dirchk.Kind, setup group.Setup) subcommand {
 }
 
 func runDemo(ctx context.Context, in *invocation) error {
-	return demo.Run(ctx, demo.Options{
-		Executable: in.executable, Drivers: sources, Interactive: in.shell, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-	})
+	return demo.Run(ctx, demo.Options{Options: in.shellOptions(), Interactive: in.shell})
 }

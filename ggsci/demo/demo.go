@@ -8,31 +8,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/signal"
 	"syscall"
 	"time"
 
-	"trailgate/extract/source"
 	"trailgate/ggsci/shell"
 	"trailgate/internal/group"
-	"trailgate/internal/home"
 	"trailgate/manager"
 )
 
 // Options configure a demo.
 type Options struct {
-	Executable string
-	Drivers    source.Drivers
+	// Options are those of the shell, whose Home the demo replaces.
+	shell.Options
 	// Interactive hands the running pipeline to the user before it is checked.
-	Interactive    bool
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	Interactive bool
 }
 
 type demo struct {
 	Options
-	home  home.Home
 	shell *shell.Shell
 	shop  *shop
 }
@@ -40,16 +34,14 @@ type demo struct {
 // Run returns an error if a command fails or the files differ from the database.
 func Run(ctx context.Context, options Options) (err error) {
 	d := &demo{Options: options}
-	if d.home, err = createHome(ctx); err != nil {
+	if d.Home, err = createHome(ctx); err != nil {
 		return err
 	}
-	if d.shop, err = openShop(ctx, d.home.Path("shop.db")); err != nil {
+	if d.shop, err = openShop(ctx, d.Home.Path("shop.db")); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.shop.close()) }()
-	d.shell = shell.New(shell.Options{
-		Home: d.home, Executable: d.Executable, Drivers: d.Drivers, Stdin: d.Stdin, Stdout: d.Stdout, Stderr: d.Stderr,
-	})
+	d.shell = shell.New(d.Options.Options)
 	defer func() { err = errors.Join(err, d.shell.Close(), d.endProcesses(ctx)) }()
 
 	if err := d.start(ctx); err != nil {
@@ -76,7 +68,7 @@ func (d *demo) enter(ctx context.Context, commands ...string) error {
 	for _, command := range commands {
 		_, _ = fmt.Fprintf(d.Stdout, "\n%s%s\n", shell.Prompt, command)
 		if d.shell.Execute(ctx, command) != nil { // the shell has shown why
-			return fmt.Errorf("the demo stopped at %s; its reports are in %s", command, d.home.Path("dirrpt"))
+			return fmt.Errorf("the demo stopped at %s; its reports are in %s", command, d.Home.Path("dirrpt"))
 		}
 	}
 	return nil
@@ -86,7 +78,7 @@ func (d *demo) enter(ctx context.Context, commands ...string) error {
 const trading = 400
 
 func (d *demo) start(ctx context.Context) error {
-	d.say("The home is %s. Its shop.db has %d customers and %d orders, and is open for business.", d.home.Dir, firstCustomers, firstOrders)
+	d.say("The home is %s. Its shop.db has %d customers and %d orders, and is open for business.", d.Home.Dir, firstCustomers, firstOrders)
 	d.shop.startTrading()
 	err := d.enter(ctx,
 		"CREATE SUBDIRS",
@@ -126,11 +118,11 @@ func (d *demo) crash(ctx context.Context) error {
 // handOver runs the shell. Ctrl-C there only cancels a command, so it returns a
 // context for the rest of the demo.
 func (d *demo) handOver(ctx context.Context) (context.Context, context.CancelFunc) {
-	d.say("The pipeline is yours, and files roll into %s every 15 seconds.\n-- Try INFO ALL, STATS rlake, TOTAL or HELP. EXIT checks the files and stops everything.\n", d.home.Path("dirout"))
+	d.say("The pipeline is yours, and files roll into %s every 15 seconds.\n-- Try INFO ALL, STATS rlake, TOTAL or HELP. EXIT checks the files and stops everything.\n", d.Home.Path("dirout"))
 	ctx, stop := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
 	d.shell.Run(ctx)
 	// The user may have left anything stopped.
-	_, _ = manager.Client{Home: d.home, Executable: d.Executable}.Start(ctx)
+	_, _ = manager.Client{Home: d.Home, Executable: d.Executable}.Start(ctx)
 	_ = d.enter(ctx, "START ER *")
 	return ctx, stop
 }
@@ -147,13 +139,13 @@ func (d *demo) finish(ctx context.Context) error {
 	}
 	d.say("For each key, the row with the greatest pos in the Parquet files should be the row in the database.\n")
 	for _, table := range shopTables {
-		verdict, err := compare(ctx, d.shop, table, d.home)
+		verdict, err := compare(ctx, d.shop, table, d.Home)
 		if err != nil {
 			return err
 		}
 		_, _ = fmt.Fprintln(d.Stdout, verdict)
 	}
-	d.say("The files are in %s. Remove %s when you are done.", d.home.Path("dirout"), d.home.Dir)
+	d.say("The files are in %s. Remove %s when you are done.", d.Home.Path("dirout"), d.Home.Dir)
 	return nil
 }
 
@@ -162,13 +154,13 @@ func (d *demo) endProcesses(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 	defer cancel()
 	// The manager goes first, or it would restart the groups.
-	err := manager.Client{Home: d.home}.Stop(ctx)
+	err := manager.Client{Home: d.Home}.Stop(ctx)
 	if errors.Is(err, manager.ErrNotRunning) {
 		err = nil
 	}
-	groups, listErr := d.home.Groups().List()
+	groups, listErr := d.Home.Groups().List()
 	for _, g := range groups {
-		if _, killErr := group.Kill(ctx, d.home, g.Name); !errors.Is(killErr, group.ErrNotRunning) {
+		if _, killErr := group.Kill(ctx, d.Home, g.Name); !errors.Is(killErr, group.ErrNotRunning) {
 			err = errors.Join(err, killErr)
 		}
 	}

@@ -1,0 +1,40 @@
+// Package e2e tests the built executable, with real processes and real databases.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"trailgate/internal/testkit"
+)
+
+// ggsci is the path of the executable.
+var ggsci string
+
+func TestMain(m *testing.M) {
+	dir := testkit.Must(os.MkdirTemp("", "trailgate-e2e-"))
+	ggsci = filepath.Join(dir, "ggsci")
+	output, err := exec.CommandContext(context.Background(), "go", "build", "-o", ggsci, "trailgate/ggsci").CombinedOutput()
+	status := 1
+	if err != nil {
+		fmt.Printf("%s%v\n", output, err)
+	} else {
+		testkit.Check(os.Unsetenv("TRAILGATE_HOME"))
+		status = m.Run()
+	}
+	testkit.Check(os.RemoveAll(dir))
+	os.Exit(status)
+}
+
+// searchPath puts ggsci and the given directories on the PATH.
+func searchPath(dirs ...string) string {
+	path := filepath.Dir(ggsci)
+	for _, dir := range append(dirs, os.Getenv("PATH")) {
+		path += string(filepath.ListSeparator) + dir
+	}
+	return path
+}
