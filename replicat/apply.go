@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// groupBytes ends a group of large rows early, since only between groups can a target say that it is full.
+	// groupBytes ends a group of large rows early, since only between groups can a full target hold up the trail.
 	groupBytes = 16 << 20
 	// lookEvery is how many records are read between two looks at requests and the clock.
 	lookEvery = 1024
@@ -113,7 +113,7 @@ func (a *applier) applyGroup(ctx, stop context.Context) (caughtUp bool, _ error)
 		bytes += len(record.Before) + len(record.After)
 		if records%lookEvery == 0 {
 			a.in.Poll()
-			enough = enough || a.in.Due() || stop.Err() != nil
+			enough = enough || a.in.Due() || stop.Err() != nil || a.target.Full() != ""
 		}
 		if enough = enough || records >= a.settings.GroupTransOps || bytes >= groupBytes; enough && (record.Last || splits) {
 			return false, nil

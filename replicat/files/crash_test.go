@@ -166,3 +166,22 @@ func TestRecoveryMayItselfBeCutShortAnywhere(t *testing.T) {
 		})
 	}
 }
+
+// A directory's entries reach the disk in any order, so the checkpoint's new name may outlive that of a file in it.
+func TestACheckpointNeverNamesAFileThatAPowerCutCanTake(t *testing.T) {
+	t.Parallel()
+	for n, done := 1, false; !done; n++ {
+		l := newLake(t)
+		must(t, l.open())
+		l.commit(insert(orders, 1, "a"))
+		disk := l.fs
+		disk.FailCall(n, true)
+		done = l.target.Sync(t.Context()) == nil
+		for seed := range uint64(32) {
+			l.fs = disk.CutPower(rand.New(rand.NewPCG(seed, 0)))
+			if err := l.open(); err != nil {
+				t.Fatalf("call %d, seed %d: %v", n, seed, err)
+			}
+		}
+	}
+}

@@ -19,7 +19,7 @@ import (
 
 const (
 	// Small files share their syncs and checkpoints, in batches of up to this many files and bytes.
-	batchFiles = 512
+	batchFiles = 1024
 	batchBytes = 32 << 20
 
 	firstRetry = 100 * time.Millisecond

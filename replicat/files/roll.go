@@ -15,7 +15,9 @@ import (
 
 const (
 	// maxFiles bounds the files that are staged at once, and with them memory and the checkpoint's size.
-	maxFiles = 32768
+	maxFiles = 16384
+	// keptFiles is how many stay open when that bound is met.
+	keptFiles = maxFiles / 4 * 3
 	// timerGrain is the least time between two looks at every timer.
 	timerGrain = 100 * time.Millisecond
 )
@@ -121,7 +123,7 @@ func (w *fileWriter) rollAtCap() error {
 	for i := range w.sealed {
 		bytes -= w.sealed[i].Length
 	}
-	tooMuch := func(sealing int) bool { return bytes > w.maxStagingSize/2 || len(w.open)-sealing > maxFiles/2 }
+	tooMuch := func(sealing int) bool { return bytes > w.maxStagingSize/2 || len(w.open)-sealing > keptFiles }
 	if !tooMuch(0) {
 		return nil
 	}

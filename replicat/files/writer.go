@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"trailgate/dirdat/change"
@@ -194,11 +193,8 @@ func (w *fileWriter) Full() string {
 	if !w.atCap() {
 		return ""
 	}
-	saved, _ := w.ledger.current()
-	if len(saved.Sealed) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%d staged files to be published%s", len(saved.Sealed), w.publisher.trouble())
+	// If none is sealed yet, the next Commit sees to that.
+	return "staged files to be published" + w.publisher.trouble()
 }
 
 func (w *fileWriter) Stop(ctx context.Context) error {

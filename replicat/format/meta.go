@@ -113,6 +113,7 @@ type MetaWriter struct {
 	meta            *Meta
 	table           string
 	commit, current timeText
+	pos             posText
 }
 
 // NewWriter returns the writer of one table.
@@ -132,7 +133,7 @@ func (w *MetaWriter) Append(dst []byte, kind MetaKind, entry *Entry, now time.Ti
 	case MetaCurrentTime:
 		return append(dst, w.current.of(now)...)
 	default:
-		return entry.Pos.AppendDigits(dst)
+		return w.pos.append(dst, entry.Pos)
 	}
 }
 
@@ -147,4 +148,17 @@ func (t *timeText) of(when time.Time) []byte {
 		t.time, t.text = when, when.UTC().AppendFormat(t.text[:0], metaTimeLayout)
 	}
 	return t.text
+}
+
+// A posText remembers the digits of the last pos, since the next nearly always differs only in the last two.
+type posText struct {
+	pos  change.Pos
+	text []byte
+}
+
+func (t *posText) append(dst []byte, pos change.Pos) []byte {
+	if t.text == nil || pos.Stamp != t.pos.Stamp || pos.Offset/100 != t.pos.Offset/100 {
+		t.pos, t.text = pos, pos.AppendDigits(t.text[:0])
+	}
+	return append(append(dst, t.text[:len(t.text)-2]...), '0'+byte(pos.Offset/10%10), '0'+byte(pos.Offset%10))
 }

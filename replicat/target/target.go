@@ -92,7 +92,7 @@ type Target interface {
 	Commit(ctx context.Context, progress Progress) error
 
 	// Full says what the target is waiting for, if it can take no more changes for now, and is otherwise empty. The
-	// replicat then reads no further, but goes on calling Commit.
+	// replicat then ends its group and reads no further, but goes on calling Commit.
 	Full() string
 
 	// Changed has a value when Full may have a new answer, or Commit an error. It may be nil.

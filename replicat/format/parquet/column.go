@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -82,24 +83,29 @@ func (c *column) takeList(list []byte) error {
 	return nil
 }
 
+// hasLongValue reports whether the batch has a value beyond the size that Parquet's statistics hold.
+func (c *column) hasLongValue() bool {
+	return slices.ContainsFunc(c.cells, func(cell pq.ByteArray) bool { return len(cell) > int(pq.DefaultMaxStatsSize) })
+}
+
 // repeats reports whether the batch has enough equal values that a dictionary is likely to pay. Even a tenth of a few
 // hundred rows means that the column has no more than some thousands of different ones.
 func (c *column) repeats() bool {
-	const sampleSize, longestSampled = 2048, 4 << 10
+	const sampleSize = 2048
+	if c.Kind == flat.Boolean || c.Kind == flat.StringList || c.hasLongValue() {
+		return false
+	}
 	words, cells := c.words[:min(len(c.words), sampleSize)], c.cells[:min(len(c.cells), sampleSize)]
 	seenWords, seenCells := map[int64]bool{}, map[string]bool{}
 	for _, word := range words {
 		seenWords[word] = true
 	}
 	for _, cell := range cells {
-		if len(cell) > longestSampled {
-			return false
-		}
 		if !seenCells[string(cell)] {
 			seenCells[string(cell)] = true
 		}
 	}
-	return c.Kind != flat.Boolean && c.Kind != flat.StringList && 10*(len(seenWords)+len(seenCells)) < 9*(len(words)+len(cells))
+	return 10*(len(seenWords)+len(seenCells)) < 9*(len(words)+len(cells))
 }
 
 func (c *column) write(chunk file.ColumnChunkWriter) (err error) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 
 	pq "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -21,9 +23,14 @@ const (
 	// maxGroupRows cuts a row group of rows that compress to almost nothing, since engines share out work by group.
 	maxGroupRows = 1 << 20
 	// Each field holds a page in several stages at once, so the pages of a wide table are smaller.
-	pageBudget       = 8 << 20
-	smallestPage     = 8 << 10
+	pageBudget       = 4 << 20
+	smallestPage     = 2 << 10
 	largestUsualPage = 256 << 10
+	// The hash table of a dictionary of numbers takes eight times its page.
+	dictionaryBudget       = 4 << 20
+	largestUsualDictionary = 512 << 10
+	// hugeBatch is far more than a staged block holds, unless one of its rows is huge.
+	hugeBatch = 4 << 20
 )
 
 // Convert implements format.Driver.
@@ -56,8 +63,11 @@ type conversion struct {
 	layout  layout
 	out     *sink
 	columns []column
-	file    *file.Writer
-	group   file.BufferedRowGroupWriter
+	// properties is made of choices. The library consults it at the start of each row group.
+	choices    []pq.WriterProperty
+	properties *pq.WriterProperties
+	file       *file.Writer
+	group      file.BufferedRowGroupWriter
 	// groupRows counts the rows of group, which is nil while there are none.
 	groupRows int
 }
@@ -77,16 +87,20 @@ func (c *conversion) run(staged format.Staged) error {
 		if err != nil {
 			return err
 		}
-		// The first rows decide which columns get a dictionary.
 		if c.file == nil {
-			if c.file, err = file.NewParquetWriterWithError(c.out, root, file.WithWriterProps(c.properties())); err != nil {
+			c.chooseProperties()
+			if c.file, err = file.NewParquetWriterWithError(c.out, root, file.WithWriterProps(c.properties)); err != nil {
 				return err
 			}
 		}
 		if done {
 			return errors.Join(c.file.AppendKeyValueMetadata(IDKey, staged.ID()), c.file.Close())
 		}
-		if err := c.write(count); err != nil {
+		write := c.write
+		if len(rows) >= hugeBatch {
+			write = c.writeHuge
+		}
+		if err := write(count); err != nil {
 			return err
 		}
 	}
@@ -108,24 +122,24 @@ func (c *conversion) plan() (*schema.GroupNode, error) {
 	return schema.NewGroupNode("schema", pq.Repetitions.Required, nodes, noFieldID)
 }
 
-func (c *conversion) properties() *pq.WriterProperties {
+// chooseProperties lets the first rows decide which columns get a dictionary.
+func (c *conversion) chooseProperties() {
 	options := c.layout.options
-	usualPage := min(max(pageBudget/int64(len(c.columns)), smallestPage), largestUsualPage)
-	properties := []pq.WriterProperty{
-		pq.WithCompression(codecs[options.Codec]),
-		pq.WithDataPageSize(cmp.Or(options.PageSize, usualPage)),
-		pq.WithDictionaryPageSizeLimit(cmp.Or(options.DictionaryPageSize, 2*usualPage)),
-		pq.WithDictionaryDefault(false),
-	}
+	c.choices = []pq.WriterProperty{pq.WithCompression(codecs[options.Codec]), pq.WithDictionaryDefault(false)}
 	if options.WriterVersion == "v2" {
-		properties = append(properties, pq.WithDataPageVersion(pq.DataPageV2))
+		c.choices = append(c.choices, pq.WithDataPageVersion(pq.DataPageV2))
 	}
+	var dictionaries int64
 	for i := range c.columns {
 		if column := &c.columns[i]; options.Dictionaries && column.repeats() {
-			properties = append(properties, pq.WithDictionaryFor(column.Name, true))
+			c.choices, dictionaries = append(c.choices, pq.WithDictionaryFor(column.Name, true)), dictionaries+1
 		}
 	}
-	return pq.NewWriterProperties(properties...)
+	usualPage := min(max(pageBudget/int64(len(c.columns)), smallestPage), largestUsualPage)
+	usualDictionary := min(dictionaryBudget/max(dictionaries, 1), largestUsualDictionary)
+	c.choices = append(c.choices,
+		pq.WithDataPageSize(cmp.Or(options.PageSize, usualPage)), pq.WithDictionaryPageSizeLimit(cmp.Or(options.DictionaryPageSize, usualDictionary)))
+	c.properties = pq.NewWriterProperties(c.choices...)
 }
 
 // split deals the cells of rows out to the columns, which borrow them.
@@ -160,8 +174,41 @@ func (c *conversion) write(count int) (err error) {
 	}
 	// Stopping short leaves room for the pages in the making. The library's buffers would double for them.
 	if c.groupRows += count; c.groupRows >= maxGroupRows || c.group.TotalCompressedBytes() >= c.layout.RowGroupSize/8*7 {
-		err = c.group.Close()
-		c.group, c.groupRows = nil, 0
+		return c.endGroup()
 	}
+	return nil
+}
+
+func (c *conversion) endGroup() error {
+	if c.group == nil {
+		return nil
+	}
+	group := c.group
+	c.group, c.groupRows = nil, 0
+	return group.Close()
+}
+
+// writeHuge gives a batch a row group of its own, in which its long columns have neither statistics nor a dictionary:
+// the library would copy each of their values half a dozen times for those.
+func (c *conversion) writeHuge(count int) error {
+	if err := c.endGroup(); err != nil {
+		return err
+	}
+	usual, choices := *c.properties, slices.Clone(c.choices)
+	for i := range c.columns {
+		if column := &c.columns[i]; column.hasLongValue() {
+			choices = append(choices, pq.WithStatsFor(column.Name, false), pq.WithDictionaryFor(column.Name, false))
+		}
+	}
+	*c.properties = *pq.NewWriterProperties(choices...)
+	if err := c.write(count); err != nil {
+		return err
+	}
+	err := c.endGroup()
+	*c.properties = usual
+	// The library pools its buffers whatever their size, so a huge one would stay in use, and be wiped whole for
+	// every later page. It takes two collections to empty a pool.
+	runtime.GC()
+	runtime.GC()
 	return err
 }

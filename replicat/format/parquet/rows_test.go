@@ -117,6 +117,23 @@ func TestFiltersFindTheirRowsWhateverShapesTheFile(t *testing.T) {
 	}
 }
 
+func TestAHugeValueArrivesWholeBetweenItsNeighbours(t *testing.T) {
+	readers.Require(t)
+	t.Parallel()
+	s := newStager(t, "", item)
+	for id := range int64(3000) {
+		note := "same"
+		if id == 1500 {
+			note = strings.Repeat("huge", 2<<20)
+		}
+		must(t, s.insert(itemRow(id, note)))
+	}
+	path := s.convert(t)
+	expect(t, "notes", [][]string{{"huge", "8388608", "1", "1500"}, {"same", "4", "2999", "4497000"}},
+		readers.Query(t, "SELECT note[:4], length(note), count(*), sum(id) FROM '"+path+"' WHERE note > 'a' GROUP BY ALL ORDER BY 1"))
+	expect(t, "row groups", 3, readers.Read(t, path)[0].RowGroups)
+}
+
 var everyKind = &change.Table{Name: tableName, Columns: []change.Column{
 	{Name: "a", Type: kind(change.Bool)}, {Name: "b", Type: kind(change.Int)}, {Name: "c", Type: kind(change.Float64)}, {Name: "d", Type: numeric(9, 2)},
 	{Name: "e", Type: numeric(38, 10)}, {Name: "f", Type: kind(change.Date)}, {Name: "g", Type: instant}, {Name: "h", Type: kind(change.Text)},
