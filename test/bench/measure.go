@@ -1,0 +1,152 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A sample is one run of one job.
+type sample struct {
+	elapsed, cpu time.Duration
+	// peak is the greatest RSS of any of its processes in bytes, or 0 where that is not known.
+	peak int64
+}
+
+// with adds the cost of a process that worked beside those of s.
+func (s sample) with(other sample) sample {
+	return sample{elapsed: s.elapsed, cpu: s.cpu + other.cpu, peak: max(s.peak, other.peak)}
+}
+
+// A process is a child that is being measured.
+type process struct {
+	*exec.Cmd
+	started time.Time
+	output  bytes.Buffer
+	ended   chan struct{}
+	result  sample
+	err     error
+}
+
+func startProcess(command *exec.Cmd) (*process, error) {
+	p := &process{Cmd: command, started: time.Now(), ended: make(chan struct{})}
+	p.Stderr = &p.output
+	if err := p.Start(); err != nil {
+		return nil, err
+	}
+	exited := make(chan error)
+	go func() { exited <- p.Wait() }()
+	go func() {
+		defer close(p.ended)
+		for tick := time.Tick(10 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				p.result.peak = max(p.result.peak, peakRSS(p.Process.Pid))
+			case p.err = <-exited:
+				p.result.elapsed, p.result.cpu = time.Since(p.started), p.ProcessState.UserTime()+p.ProcessState.SystemTime()
+				return
+			}
+		}
+	}()
+	return p, nil
+}
+
+// peakRSS asks Linux while the process lives. The figure that wait returns would start
+// from that of this program.
+func peakRSS(pid int) (bytesUsed int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, line, _ := bytes.Cut(status, []byte("VmHWM:"))
+	_, _ = fmt.Sscan(string(line), &bytesUsed)
+	return bytesUsed << 10
+}
+
+func (p *process) wait() (sample, error) {
+	if <-p.ended; p.err != nil {
+		return sample{}, fmt.Errorf("%v: %w: %s", p.Args, p.err, &p.output)
+	}
+	return p.result, nil
+}
+
+func (p *process) stop() (sample, error) {
+	_ = p.Process.Signal(syscall.SIGTERM) // wait tells if it had ended already
+	return p.wait()
+}
+
+// toFile runs a program to its end with its output in a file, which it then syncs.
+func toFile(ctx context.Context, path, program string, args ...string) (_ sample, err error) {
+	out, err := os.Create(path)
+	if err != nil {
+		return sample{}, err
+	}
+	defer func() { err = errors.Join(err, out.Close()) }()
+	command := exec.CommandContext(ctx, program, args...)
+	command.Stdout = out
+	p, err := startProcess(command)
+	if err != nil {
+		return sample{}, err
+	}
+	s, err := p.wait()
+	err = errors.Join(err, out.Sync())
+	s.elapsed = time.Since(p.started)
+	return s, err
+}
+
+// inProcess adds to s the time and CPU that this program spends in do.
+func (s *sample) inProcess(do func() error) error {
+	began, cpu := time.Now(), ownCPU()
+	err := do()
+	s.elapsed, s.cpu = s.elapsed+time.Since(began), s.cpu+ownCPU()-cpu
+	return err
+}
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// A comparison is the runs of one stage and of its baseline.
+type comparison struct {
+	stage, baseline string
+	operations      int64
+	ours, theirs    []sample
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+func (c comparison) line(name string, samples []sample) string {
+	var rates, cpu []float64
+	var peak int64
+	for _, s := range samples {
+		rates, cpu, peak = append(rates, float64(c.operations)/s.elapsed.Seconds()), append(cpu, s.cpu.Seconds()), max(peak, s.peak)
+	}
+	memory := "-"
+	if peak > 0 {
+		memory = fmt.Sprint(peak>>20, " MB")
+	}
+	return fmt.Sprintf("%-30s %12.0f %8.2f %9s", name, median(rates), median(cpu), memory)
+}
+
+func printComparisons(title string, comparisons ...comparison) {
+	fmt.Printf("\n%-30s %12s %8s %9s   %s\n", title, "operations/s", "CPU s", "peak RSS", "rate against the baseline")
+	for _, c := range comparisons {
+		fmt.Print(c.line(c.stage, c.ours))
+		var ratios []float64
+		for i, baseline := range c.theirs {
+			ratios = append(ratios, baseline.elapsed.Seconds()/c.ours[i].elapsed.Seconds())
+		}
+		if ratios != nil {
+			fmt.Printf("   %.2f (%.2f to %.2f)\n%s", median(ratios), slices.Min(ratios), slices.Max(ratios), c.line("  "+c.baseline, c.theirs))
+		}
+		fmt.Println()
+	}
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+const (
+	rowsPerCommit = 100
+	textSize      = 400
+)
+
+// A shape is a table and the workload that fills it.
+type shape struct {
+	name, columns string
+	// commit makes the nth transaction, of rowsPerCommit changes.
+	commit func(g *generator, batch *pgx.Batch, n int)
+}
+
+var shapes = []shape{
+	{"letters", "id bigint PRIMARY KEY, body text", func(_ *generator, batch *pgx.Batch, n int) {
+		batch.Queue("INSERT INTO t SELECT i, repeat('A', $1) FROM generate_series($2::bigint + 1, $2 + $3) i", textSize, n*rowsPerCommit, rowsPerCommit)
+	}},
+	{"text", "id bigint PRIMARY KEY, body text", func(g *generator, batch *pgx.Batch, n int) {
+		bodies := make([]string, rowsPerCommit)
+		for i := range bodies {
+			bodies[i] = g.sentence()
+		}
+		batch.Queue("INSERT INTO t SELECT $1::bigint + i, body FROM unnest($2::text[]) WITH ORDINALITY AS u(body, i)", n*rowsPerCommit, bodies)
+	}},
+	{"mixed", `id bigint PRIMARY KEY, customer bigint, quantity int, priority smallint, price numeric(12,2), rate numeric(38,10), weight float8,
+		discount real, paid boolean, gift boolean, due date, cutoff time, placed timestamptz, changed timestamp, token uuid, state text,
+		country char(2), note varchar(100), details jsonb, digest bytea`, commitMixed},
+}
+
+// commitMixed inserts 60 rows, then updates 30 and deletes 10 of them.
+func commitMixed(_ *generator, batch *pgx.Batch, n int) {
+	batch.Queue(`INSERT INTO t SELECT i, random() * 1e6, random() * 50, random() * 5, random() * 1e4, random(), random() * 100,
+		random(), random() < 0.8, CASE WHEN random() < 0.3 THEN true END, date '2026-01-01' + (random() * 365)::int, time '00:00' + random() * interval '23h',
+		timestamptz '2026-01-01Z' + i * interval '1.234567s', timestamp '2026-01-01' + random() * interval '300d', md5(random()::text)::uuid,
+		(ARRAY['placed', 'paid', 'shipped'])[1 + i % 3], (ARRAY['US', 'DE', 'JP', 'BR'])[1 + i % 4], 'order ' || md5(random()::text),
+		jsonb_build_object('channel', 'web', 'items', i % 7), decode(md5(random()::text), 'hex')
+		FROM generate_series($1::bigint + 1, $1 + 60) i`, n*60)
+	batch.Queue("UPDATE t SET state = 'returned', quantity = quantity + 1 WHERE id > $1 AND id <= $1 + 30", n*60)
+	batch.Queue("DELETE FROM t WHERE id > $1 + 50 AND id <= $1 + 60", n*60)
+}
+
+func shapesNamed(names []string) (chosen []shape, _ error) {
+	for _, name := range names {
+		i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no shape %q; choose from letters, text and mixed", name)
+		}
+		chosen = append(chosen, shapes[i])
+	}
+	return chosen, nil
+}
+
+// A generator makes text from a vocabulary of random words.
+type generator struct {
+	random *rand.Rand
+	words  []string
+}
+
+func newGenerator(seed uint64) *generator {
+	g := &generator{random: rand.New(rand.NewPCG(seed, 0)), words: make([]string, 5000)}
+	for i := range g.words {
+		word := make([]byte, 3+g.random.IntN(7))
+		for j := range word {
+			word[j] = byte('a' + g.random.IntN(26))
+		}
+		g.words[i] = string(word) + " "
+	}
+	return g
+}
+
+func (g *generator) sentence() string {
+	var text strings.Builder
+	for text.Len() < textSize {
+		text.WriteString(g.words[g.random.IntN(len(g.words))])
+	}
+	return text.String()[:textSize]
+}
+
+// fill runs a shape's workload, and returns the number of its changes.
+func (b *bench) fill(ctx context.Context, url string, s shape) (changes int64, _ error) {
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	g := newGenerator(b.seed)
+	if _, err := conn.Exec(ctx, "SELECT setseed($1)", g.random.Float64()); err != nil {
+		return 0, err
+	}
+	for n := range b.rows / rowsPerCommit {
+		var batch pgx.Batch // which is one transaction
+		s.commit(g, &batch, n)
+		if err := conn.SendBatch(ctx, &batch).Close(); err != nil {
+			return 0, err
+		}
+		changes += rowsPerCommit
+	}
+	return changes, nil
+}
