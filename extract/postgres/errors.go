@@ -32,6 +32,7 @@ const (
 	wrongObjectType   = "42809"
 	noSuchTable       = "42P01"
 	identityNotListed = "42P10"
+	outOfMemory       = "53200"
 	limitReached      = "53400"
 	wrongState        = "55000"
 	objectInUse       = "55006"
@@ -109,6 +110,8 @@ func (s *server) explainRefusal(refusal *pgconn.PgError) error {
 	case code == limitReached:
 		return message.Finalf(message.PostgresServerUnfit,
 			"%v: %s; an extract needs one replication slot, and one more while it loads, so drop an unused slot or raise max_replication_slots", s, text)
+	case code == outOfMemory && refusal.Hint != "": // the server names the setting to raise
+		return message.Finalf(message.PostgresServerUnfit, "%v: %s; %s", s, text, strings.TrimSuffix(refusal.Hint, "."))
 	case code == untranslatable:
 		return message.Finalf(message.PostgresUnreadable, "%v: %s; correct the value, then add the extract again with INITIALLOAD", s, text)
 	case code == objectInUse, code == lockNotAvailable:

@@ -112,7 +112,9 @@ func (db *session) checkWritable(ctx context.Context, leaves []*table) error {
 	if err != nil || len(probes) == 0 {
 		return err
 	}
-	if err = db.exec(ctx, probes...); hasState(err, wrongState, identityNotListed) {
+	// Rolling back releases their locks, of which a server has only some thousands.
+	err = db.exec(ctx, slices.Concat([]string{"SAVEPOINT probe"}, probes, []string{"ROLLBACK TO probe", "RELEASE probe"})...)
+	if hasState(err, wrongState, identityNotListed) {
 		return &writesFailError{reason: serverText(err)}
 	}
 	return err
@@ -132,7 +134,7 @@ func (s *server) refusal(t *table, err error) error {
 	switch {
 	case hasState(err, lockNotAvailable, deadlock):
 		return message.Transientf(message.PostgresBusy, "%v is locked by another session; try again when that has ended (see pg_locks)", t.name)
-	case hasState(err, noSuchTable, noSuchSchema):
+	case hasState(err, noSuchTable, noSuchSchema), errors.Is(err, errReplaced):
 		return message.Transientf(message.PostgresBusy, "%v was dropped or renamed just now; try again", t.name)
 	case hasState(err, notPermitted):
 		return message.Finalf(message.PostgresGrantMissing, "%v: %s; %s", t.name, serverText(err), s.ownerRemedy(t))

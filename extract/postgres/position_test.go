@@ -41,6 +41,34 @@ func TestResumingAtAnyCommitGivesExactlyTheLaterTransactions(t *testing.T) {
 	}
 }
 
+func TestTransactionThatTheServerSpillsComesWholeAndOnlyIfCommitted(t *testing.T) {
+	r := newRig(t, simple)
+	r.login.URL += "?logical_decoding_work_mem=64kB"
+	r.start()
+	_, abort := r.hold("INSERT INTO t SELECT generate_series(-5000, -1)")
+	_, commit := r.hold("INSERT INTO t SELECT generate_series(1, 5000)")
+	r.expect()
+	abort("ROLLBACK")
+	commit("COMMIT")
+	changes := r.changes()
+	equal(t, 5000, len(changes))
+	equal(t, "insert t (1)", changes[0])
+}
+
+func TestSilentServerIsWaitedFor(t *testing.T) {
+	r := capturing(t, simple)
+	// The sender needs this catalog for its first change, and can say nothing until it has it.
+	_, release := r.hold("LOCK pg_catalog.pg_publication_rel")
+	r.exec("INSERT INTO t VALUES (1)")
+	for range 15 { // longer than the time between two requests for a reply
+		event, err := r.source.Next(r.ctx, nil)
+		r.must(err)
+		equal(t, source.Idle, event.Kind)
+	}
+	release("ROLLBACK")
+	r.expect("insert t (1)")
+}
+
 func TestSlotIsConfirmedNoFurtherThanAcknowledged(t *testing.T) {
 	t.Parallel()
 	r := capturing(t, simple)

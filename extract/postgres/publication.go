@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 
 	"trailgate/dirdat/change"
 )
@@ -56,11 +57,21 @@ func (db *session) readPublication(ctx context.Context, s slot) (publication, er
 	return p, err
 }
 
+var errReplaced = errors.New("another table has taken the name")
+
 // addToPublication is called in a transaction, which an error must roll back. ONLY leaves
 // out the tables that inherit from t, but not its partitions.
 func (db *session) addToPublication(ctx context.Context, s slot, t *table) error {
 	if err := db.exec(ctx, "ALTER PUBLICATION "+s.name+" ADD TABLE ONLY "+quoteTable(t.name)); err != nil {
 		return err
+	}
+	// The name is locked only now, and may have passed to a table that nobody has checked.
+	var published oid
+	if err := db.conn.QueryRow(ctx, "SELECT $1::text::regclass::oid", quoteTable(t.name)).Scan(&published); err != nil {
+		return err
+	}
+	if published != t.oid {
+		return errReplaced
 	}
 	return db.checkWritable(ctx, t.leaves())
 }

@@ -123,7 +123,7 @@ func (r *round) compare(ctx context.Context, memos map[change.TableName][]byte) 
 		entry, published := r.publication.members[t.oid]
 		found[i] = source.Table{Name: t.name, Identity: identityOf(t.oid), Refusal: r.refusals[t.oid]}
 		if found[i].Refusal == nil && !published {
-			found[i].Refusal = message.Transientf(message.PostgresBusy, "%v was replaced while it was being published; try again", t.name)
+			found[i].Refusal = r.db.refusal(t, errReplaced)
 		}
 		if found[i].Refusal != nil {
 			// A memo without an entry has the table loaded once it is fit.

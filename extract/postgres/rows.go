@@ -23,10 +23,10 @@ func (c *capture) readRow(ctx context.Context) error {
 		return fmt.Errorf("%w: a row of %v does not have its %d columns", pgoutput.ErrProtocol, r.name, len(r.formats))
 	}
 	op := change.Insert
-	switch {
-	case m.Kind == pgoutput.Delete:
+	switch m.Kind {
+	case pgoutput.Delete:
 		op = change.Delete
-	case m.Kind == pgoutput.Update:
+	case pgoutput.Update:
 		op = change.Update
 	}
 	if hasOld && hasNew {

@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"trailgate/extract/source"
 	"trailgate/internal/message"
@@ -73,6 +75,21 @@ func TestSlotThatFellBackInACrashRepeatsNothing(t *testing.T) {
 	r.must(r.db.Server.Restart())
 	equal(t, "", r.start()["t"].Missed)
 	r.expect("insert t (2)")
+}
+
+func TestPreparedTransactionComesOnlyOnceCommittedAndIsNamedAsABlocker(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{Settings: []string{"max_prepared_transactions=2"}})
+	r.start()
+	r.exec("BEGIN; INSERT INTO t VALUES (1); PREPARE TRANSACTION 'kept'", "BEGIN; INSERT INTO t VALUES (2); PREPARE TRANSACTION 'undone'")
+	r.db.Exec("ROLLBACK PREPARED 'undone'")
+	r.expect()
+	r.acknowledge()
+	_, err := r.source.Snapshot(r.ctx, time.Millisecond)
+	contains(t, fmt.Sprint(err), "waits for prepared transaction 'kept'")
+	r.start()
+	r.db.Exec("COMMIT PREPARED 'kept'")
+	r.expect("insert t (1)")
 }
 
 func TestServerShutdownDoesNotWaitForUs(t *testing.T) {

@@ -12,8 +12,11 @@ const (
 	// The server makes one send for each message. While a reader keeps up, each becomes
 	// a packet and a wake-up, and that is most of the server's work. After a short read,
 	// a pause lets the kernel join them.
-	shortRead = 32 << 10
+	shortRead = 16 << 10
 	pause     = 10 * time.Millisecond
+	// It joins most while our window is full, which one that grows by itself never is. A
+	// fixed one would cap a link with a long round trip, so it is only for the same host.
+	localWindow = 64 << 10
 )
 
 // A socket buffers and paces the reads of a connection. It lies beneath TLS, above
@@ -29,6 +32,16 @@ type socket struct {
 
 	buffer, unread []byte
 	lastWasShort   bool
+}
+
+// startStreaming takes the reads over, once nobody else makes any.
+func (s *socket) startStreaming() {
+	s.streaming, s.buffer = true, make([]byte, socketBuffer)
+	local, _ := s.LocalAddr().(*net.TCPAddr)
+	remote, _ := s.RemoteAddr().(*net.TCPAddr)
+	if tcp, ok := s.Conn.(*net.TCPConn); ok && local != nil && remote != nil && local.IP.Equal(remote.IP) {
+		_ = tcp.SetReadBuffer(localWindow) // only speed depends on it
+	}
 }
 
 func (s *socket) Read(p []byte) (int, error) {

@@ -64,7 +64,7 @@ func Start(ctx context.Context, config *pgconn.Config, options Options) (*Stream
 		conn = secure.NetConn()
 	}
 	s.socket, _ = conn.(*socket)
-	s.socket.streaming, s.socket.buffer = true, make([]byte, socketBuffer)
+	s.socket.startStreaming()
 	if err := s.begin(ctx, options); err != nil {
 		s.Abort()
 		return nil, err
