@@ -37,7 +37,7 @@ type member struct {
 	narrowed bool
 }
 
-// readPublication goes through to_jsonb for the columns that older releases lack.
+// readPublication goes through to_jsonb for the column that releases before 18 lack.
 func (db *session) readPublication(ctx context.Context, s slot) (publication, error) {
 	p := publication{members: map[oid]member{}}
 	err := db.conn.QueryRow(ctx, `
@@ -46,9 +46,13 @@ func (db *session) readPublication(ctx context.Context, s slot) (publication, er
 	if err != nil {
 		return p, err
 	}
+	narrowed := "prqual IS NOT NULL OR prattrs IS NOT NULL"
+	if db.version < 15_0000 {
+		narrowed = "false"
+	}
 	members, err := collect(ctx, db, func(m *member) []any {
 		return []any{&m.table, &m.name.Schema, &m.name.Name, &m.entry, &m.founding, &m.narrowed}
-	}, `SELECT c.oid, nspname, relname, r.oid, r.xmin = p.xmin, coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
+	}, `SELECT c.oid, nspname, relname, r.oid, r.xmin = p.xmin, `+narrowed+`
 		FROM pg_publication p JOIN pg_publication_rel r ON prpubid = p.oid JOIN pg_class c ON c.oid = prrelid JOIN pg_namespace n ON n.oid = relnamespace
 		WHERE pubname = $1`, s.name)
 	for _, m := range members {

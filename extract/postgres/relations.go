@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pglogrepl"
 
@@ -99,20 +100,17 @@ func (c *capture) relation(ctx context.Context, table oid) (*relation, error) {
 }
 
 func (c *capture) readFacts(ctx context.Context, r *relation) error {
-	var now pglogrepl.LSN
-	if err := c.db.conn.QueryRow(ctx, "SELECT pg_current_wal_lsn()::text").Scan(&now); err != nil {
+	now, attributes, err := c.attributesAfterCommit(ctx, r)
+	if err != nil {
 		return err
 	}
 	tables, err := c.db.describe(ctx, r.oid)
 	if err != nil {
 		return err
 	}
-	f := facts{formerKey: c.relations.formerKeys[r.oid]}
+	f := facts{formerKey: c.relations.formerKeys[r.oid], attributes: attributes}
 	if len(tables) > 0 {
 		f.table = tables[0]
-	}
-	if f.attributes, err = c.db.attributes(ctx, r.oid); err != nil {
-		return err
 	}
 	if f.types, err = c.db.resolve(ctx, r.columns, c.relations.baseNames); err != nil {
 		return err
@@ -122,6 +120,31 @@ func (c *capture) readFacts(ctx context.Context, r *relation) error {
 	}
 	r.facts, r.factsAt = f, now
 	return nil
+}
+
+// visibilityPatience is how long a transaction that altered a table gets to become visible.
+const visibilityPatience = 2 * time.Second
+
+// attributesAfterCommit also returns how far the log had got by then. The stream can have a
+// transaction before the catalog shows it, above all while it waits for a synchronous
+// standby. If that lasts there are no attributes, and columns go by their names.
+func (c *capture) attributesAfterCommit(ctx context.Context, r *relation) (now pglogrepl.LSN, attributes []attribute, err error) {
+	for deadline := time.Now().Add(visibilityPatience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var invisible bool
+		err := c.db.conn.QueryRow(ctx, "SELECT pg_current_wal_lsn()::text, EXISTS (SELECT FROM pg_stat_activity WHERE backend_xid::text = $1)",
+			string(c.event.Tx.XID)).Scan(&now, &invisible)
+		if err != nil {
+			return 0, nil, err
+		}
+		if attributes, err = c.db.attributes(ctx, r.oid); err != nil {
+			return 0, nil, err
+		}
+		live := slices.DeleteFunc(slices.Clone(attributes), isDropped)
+		if !invisible || slices.EqualFunc(live, r.columns, func(a attribute, c pgoutput.Column) bool { return a.Name == c.Name }) {
+			return now, attributes, nil
+		}
+	}
+	return 0, nil, nil
 }
 
 // allowNull takes back a NOT NULL, and any key that rests on it, which the catalog has

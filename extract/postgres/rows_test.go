@@ -87,8 +87,8 @@ func TestOneTruncateNamesSeveralTables(t *testing.T) {
 func TestTransactionCarriesItsIDTimeAndOrigin(t *testing.T) {
 	t.Parallel()
 	r := capturing(t, "CREATE TABLE t (id int PRIMARY KEY)")
-	r.db.Exec("SELECT pg_replication_origin_create('elsewhere')")
-	r.db.Exec(`SELECT pg_replication_origin_session_setup('elsewhere'), pg_replication_origin_xact_setup('0/1', '2020-01-02 03:04:05.678+00'); INSERT INTO t VALUES (1)`)
+	r.db.Exec("SELECT pg_replication_origin_create('" + r.role + "')")
+	r.db.Exec(`SELECT pg_replication_origin_session_setup('` + r.role + `'), pg_replication_origin_xact_setup('0/1', '2020-01-02 03:04:05.678+00'); INSERT INTO t VALUES (1)`)
 	r.exec("INSERT INTO t VALUES (2)")
 	var origins, xids, times []string
 	r.must(r.follow(r.head(), nil, func(event *source.Event) {
@@ -97,7 +97,7 @@ func TestTransactionCarriesItsIDTimeAndOrigin(t *testing.T) {
 			equal(t, string(tx.CSN), r.db.Value("SELECT '"+string(tx.CSN)+"'::pg_lsn"))
 		}
 	}))
-	equal(t, []string{"elsewhere", ""}, origins)
+	equal(t, []string{r.role, ""}, origins)
 	equal(t, r.db.Value("SELECT string_agg(xmin::text, ', ' ORDER BY id) FROM t"), listed(xids))
 	equal(t, "2020-01-02 03:04:05.678 +0000 UTC", times[0])
 }

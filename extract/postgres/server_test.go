@@ -92,6 +92,23 @@ func TestPreparedTransactionComesOnlyOnceCommittedAndIsNamedAsABlocker(t *testin
 	r.expect("insert t (1)")
 }
 
+func TestCatalogThatIsEarlierThanTheStreamMisnumbersNoColumn(t *testing.T) {
+	t.Parallel()
+	r := ownRig(t, pgtest.Options{Settings: []string{"synchronous_standby_names=absent", "synchronous_commit=local"}})
+	r.exec("ALTER TABLE t ADD a int, ADD b int")
+	r.start()
+	committed := make(chan error)
+	go func() {
+		_, err := r.db.Server.Exec(r.db.Name, "SET synchronous_commit = on; ALTER TABLE t DROP a; INSERT INTO t VALUES (1, 2)")
+		committed <- err
+	}()
+	const waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+	r.await("the commit waits for its standby", func() bool { return r.db.Value("SELECT count(*)"+waiting) == "1" })
+	equal(t, []string{"0:id integer key, 0:b integer"}, r.definitionsSeen())
+	r.db.Exec("SELECT pg_cancel_backend(pid)" + waiting)
+	r.must(<-committed)
+}
+
 func TestServerShutdownDoesNotWaitForUs(t *testing.T) {
 	t.Parallel()
 	r := ownRig(t, pgtest.Options{Settings: []string{"wal_sender_timeout=0"}})
