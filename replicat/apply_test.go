@@ -13,6 +13,7 @@ import (
 	"trailgate/internal/control"
 	"trailgate/internal/message"
 	"trailgate/internal/stats"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs/vfstest"
 	"trailgate/replicat/target"
 )
@@ -117,8 +118,8 @@ func TestARetryCountsNothingTwice(t *testing.T) {
 	p := s.start()
 	p.wait()
 	response, err := p.ask(control.Stats)
-	must(t, err)
-	must(t, p.stop())
+	testkit.Check(err)
+	testkit.Check(p.stop())
 	expect(t, "counts", stats.Counts{Inserts: 10}, response.Stats.Tables[0].Counts[stats.Total])
 	s.expectReport(message.StoreAway, "the connection was lost")
 }
@@ -131,9 +132,9 @@ func TestAFullTargetPausesTheTrailAndSaysSo(t *testing.T) {
 	p := s.start()
 	<-destination.committed
 	response, err := p.ask(control.Status)
-	must(t, err)
+	testkit.Check(err)
 	expect(t, "activity", []string{"The target is full, and waits for room."}, response.Activity.Waiting)
-	must(t, p.stop())
+	testkit.Check(p.stop())
 	expect(t, "records applied while it was full", 0, destination.applied)
 
 	p = s.start()
@@ -141,8 +142,8 @@ func TestAFullTargetPausesTheTrailAndSaysSo(t *testing.T) {
 	destination.changed <- struct{}{}
 	p.wait()
 	response, err = p.ask(control.Status)
-	must(t, err)
-	must(t, p.stop())
+	testkit.Check(err)
+	testkit.Check(p.stop())
 	expect(t, "activity afterwards", nil, response.Activity.Waiting)
 	expect(t, "groups", []int{1}, destination.groups)
 }

@@ -13,6 +13,7 @@ import (
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 )
 
@@ -95,7 +96,7 @@ func (s *site) fillTrail(workload shape, rows, perCommit int) {
 				encoder.Begin(&change.Transaction{CommitTime: s.clock.Add(time.Duration(n) * time.Microsecond)})
 			}
 			workload.fill(record, n, random)
-			must(s.t, encoder.Append(record))
+			testkit.Check(encoder.Append(record))
 			if (n+1)%perCommit == 0 || n+1 == rows {
 				encoder.Commit([]byte("token"))
 			}
@@ -105,19 +106,19 @@ func (s *site) fillTrail(workload shape, rows, perCommit int) {
 
 const logicalTypes = "gg.handler.local.format.enableDecimalLogicalType=true\ngg.handler.local.format.enableTimestampLogicalType=true\n"
 
-func processorTime(b *testing.B) time.Duration {
+func processorTime() time.Duration {
 	var usage syscall.Rusage
-	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	testkit.Check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // takeOutput removes the published files, and returns their size.
 func (s *site) takeOutput() (size float64) {
 	paths, err := filepath.Glob(s.home.Path("dirout/*/*.parquet"))
-	must(s.t, err)
+	testkit.Check(err)
 	for _, path := range paths {
 		bytes, err := s.home.FS.Size(path)
-		must(s.t, errors.Join(err, s.home.FS.Remove(path)))
+		testkit.Check(errors.Join(err, s.home.FS.Remove(path)))
 		size += float64(bytes)
 	}
 	return size
@@ -131,14 +132,14 @@ func BenchmarkTrailToParquet(b *testing.B) {
 			s := newSiteOn(b, vfs.OS{}, mapSales, lake+logicalTypes)
 			s.fillTrail(workload, rows, 100)
 			b.ReportAllocs()
-			before := processorTime(b)
+			before := processorTime()
 			var size float64
 			for b.Loop() {
 				s.reposition(dirchk.Input{})
 				s.catchUp()
 				size = s.takeOutput()
 			}
-			b.ReportMetric((processorTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
+			b.ReportMetric((processorTime()-before).Seconds()/float64(b.N), "cpu-s/op")
 			b.ReportMetric(size/rows, "bytes/row")
 			b.ReportMetric(rows*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 		})

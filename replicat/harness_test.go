@@ -20,6 +20,7 @@ import (
 	"trailgate/internal/group"
 	"trailgate/internal/home"
 	"trailgate/internal/message"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 	"trailgate/internal/vfs/vfstest"
 	"trailgate/replicat"
@@ -66,13 +67,6 @@ func inserts(table *change.Table, first, count int) (records []change.Record) {
 	return records
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func expect[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -99,25 +93,25 @@ func newSiteOn(t testing.TB, fsys vfs.FS, statements, properties string) *site {
 		t: t, home: home.Home{Dir: t.TempDir(), FS: fsys}, clock: time.Date(2026, 3, 1, 9, 15, 0, 0, time.UTC),
 		targets: target.Drivers{"local": files.Driver(format.Drivers{"parquet": parquet.Driver{}}, local.Configure)},
 	}
-	must(t, home.Home{Dir: s.home.Dir, FS: vfs.OS{}}.Prepare())
-	must(t, s.home.Prepare())
-	must(t, s.home.Groups().Add(t.Context(), &dirchk.Group{Name: groupName, Kind: dirchk.Replicat, Input: dirchk.Input{Trail: trailName}}))
+	testkit.Check(home.Home{Dir: s.home.Dir, FS: vfs.OS{}}.Prepare())
+	testkit.Check(s.home.Prepare())
+	testkit.Check(s.home.Groups().Add(t.Context(), &dirchk.Group{Name: groupName, Kind: dirchk.Replicat, Input: dirchk.Input{Trail: trailName}}))
 	s.configure(statements, properties)
 	return s
 }
 
 func (s *site) configure(statements, properties string) {
-	must(s.t, os.WriteFile(s.home.ParamFile(groupName), []byte("REPLICAT rlake\nTARGETDB LIBFILE libggjava.so\n"+statements+"\n"), 0o600))
-	must(s.t, os.WriteFile(s.home.Path("dirprm/rlake.properties"), []byte(properties), 0o600))
+	testkit.Check(os.WriteFile(s.home.ParamFile(groupName), []byte("REPLICAT rlake\nTARGETDB LIBFILE libggjava.so\n"+statements+"\n"), 0o600))
+	testkit.Check(os.WriteFile(s.home.Path("dirprm/rlake.properties"), []byte(properties), 0o600))
 }
 
 // encode adds to the trail what write gives the encoder.
 func (s *site) encode(write func(*dirdat.Encoder)) {
 	trail, err := s.home.Trail(trailName).OpenWriter(dirdat.WriterOptions{Generation: dirdat.ID{1}})
-	must(s.t, err)
+	testkit.Check(err)
 	encoder := dirdat.NewEncoder(trail)
 	write(encoder)
-	must(s.t, errors.Join(encoder.Flush(), trail.Close()))
+	testkit.Check(errors.Join(encoder.Flush(), trail.Close()))
 }
 
 // commit adds one transaction to the trail.
@@ -125,7 +119,7 @@ func (s *site) commit(records ...change.Record) {
 	s.encode(func(encoder *dirdat.Encoder) {
 		encoder.Begin(&change.Transaction{CommitTime: s.clock})
 		for i := range records {
-			must(s.t, encoder.Append(&records[i]))
+			testkit.Check(encoder.Append(&records[i]))
 		}
 		encoder.Commit([]byte("token"))
 	})
@@ -135,7 +129,7 @@ func (s *site) commit(records ...change.Record) {
 // reposition does what ALTER REPLICAT does.
 func (s *site) reposition(input dirchk.Input) {
 	input.Trail = trailName
-	must(s.t, s.home.Groups().Change(s.t.Context(), groupName, func(g *dirchk.Group) error {
+	testkit.Check(s.home.Groups().Change(s.t.Context(), groupName, func(g *dirchk.Group) error {
 		g.Generation, g.Input = dirdat.NewID(), input
 		return nil
 	}))
@@ -161,7 +155,7 @@ func (s *site) start() *process {
 	}()
 	s.t.Cleanup(func() { _ = p.stop() })
 	_, err := io.ReadAll(ready)
-	must(s.t, err)
+	testkit.Check(err)
 	return p
 }
 
@@ -187,7 +181,7 @@ func (s *site) catchUp() {
 	s.t.Helper()
 	p := s.start()
 	p.wait()
-	must(s.t, p.stop())
+	testkit.Check(p.stop())
 }
 
 // abend runs the replicat, which must fail with a message that has each of parts.
@@ -207,7 +201,7 @@ func (s *site) abend(parts ...string) {
 func (s *site) rows() (rows []string) {
 	s.t.Helper()
 	published, err := readback.Folder(s.home.FS, s.home.Path("dirout"))
-	must(s.t, err)
+	testkit.Check(err)
 	for _, f := range published {
 		pos := f.Column("pos")
 		for _, cells := range f.Rows {
@@ -224,7 +218,7 @@ func (s *site) rows() (rows []string) {
 // reported returns the lines of the latest report that have code.
 func (s *site) reported(code message.Code) []string {
 	text, err := os.ReadFile(s.home.ReportFile(groupName))
-	must(s.t, err)
+	testkit.Check(err)
 	return slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return !strings.Contains(line, string(code)) })
 }
 

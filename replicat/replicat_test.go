@@ -11,6 +11,7 @@ import (
 	"trailgate/internal/control"
 	"trailgate/internal/message"
 	"trailgate/internal/stats"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 	"trailgate/replicat/files"
 )
@@ -28,13 +29,13 @@ func TestEveryOperationArrivesOnceAndIsCounted(t *testing.T) {
 	)
 	p.wait()
 	response, err := p.ask(control.Stats)
-	must(t, err)
+	testkit.Check(err)
 	var counts []stats.Counts
 	for _, table := range response.Stats.Tables {
 		counts = append(counts, table.Counts[stats.Total])
 	}
 	expect(t, "counts", []stats.Counts{{Inserts: 1, Updates: 2, Deletes: 1}, {Inserts: 1, Truncates: 1}}, counts)
-	must(t, p.stop())
+	testkit.Check(p.stop())
 	s.catchUp()
 	expect(t, "rows", []string{
 		"sales.customer I [1 Ada]", "sales.orders I [7 tea]", "sales.customer U [1 Eve]", "sales.customer D [1 Eve]",
@@ -49,15 +50,15 @@ func TestWaitReturnsWhenAllIsCheckpointed(t *testing.T) {
 	s.commit(inserts(orders, 1, 5000)...)
 	p.wait()
 	backlog, err := files.Unpublished(s.home.FS, s.home.StageDir(groupName))
-	must(t, err)
+	testkit.Check(err)
 	expect(t, "staged rows", 5000, backlog.Rows)
 	saved, err := s.home.Groups().Load(groupName)
-	must(t, err)
+	testkit.Check(err)
 	rest := s.home.Trail(trailName).Open(saved.Input.Current)
 	if _, err := rest.Next(); !errors.Is(err, dirdat.ErrCaughtUp) {
 		t.Errorf("reading on from dirchk's place gave %v, want the trail's end", err)
 	}
-	must(t, rest.Close())
+	testkit.Check(rest.Close())
 }
 
 func TestATableGoesToEachOfItsTargets(t *testing.T) {
@@ -133,7 +134,7 @@ func TestTheTargetsCheckpointOutranksDirchkWithinItsGeneration(t *testing.T) {
 	s := newSite(t, mapSales, lake)
 	s.commit(insert(orders, 1, "tea"))
 	s.catchUp()
-	must(t, s.home.Groups().Change(t.Context(), groupName, func(g *dirchk.Group) error {
+	testkit.Check(s.home.Groups().Change(t.Context(), groupName, func(g *dirchk.Group) error {
 		g.Input.Current = dirdat.Bookmark{}
 		return nil
 	}))
@@ -150,7 +151,7 @@ func TestALostTargetCheckpointStopsTheStart(t *testing.T) {
 	s := newSite(t, mapSales, lake)
 	s.commit(insert(orders, 1, "tea"))
 	s.catchUp()
-	must(t, vfs.RemoveIfThere(s.home.FS, s.home.StageDir(groupName)+"/checkpoint"))
+	testkit.Check(vfs.RemoveIfThere(s.home.FS, s.home.StageDir(groupName)+"/checkpoint"))
 	s.abend(string(message.StagingDamaged), "dirsta/RLAKE/checkpoint is missing")
 }
 

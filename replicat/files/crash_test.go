@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/testkit"
 
 	"trailgate/replicat/format/parquet/readback"
 )
@@ -78,7 +79,7 @@ func (tr *trial) work() error {
 // look reads the output as a user would: every file is whole, and no row is there twice.
 func (tr *trial) look() (rows []string) {
 	found, err := readback.Folder(tr.fs, outDir)
-	must(tr.t, err)
+	testkit.Check(err)
 	for _, f := range found {
 		for _, cells := range f.Rows {
 			pos := f.Column("pos")
@@ -172,7 +173,7 @@ func TestACheckpointNeverNamesAFileThatAPowerCutCanTake(t *testing.T) {
 	t.Parallel()
 	for n, done := 1, false; !done; n++ {
 		l := newLake(t)
-		must(t, l.open())
+		testkit.Check(l.open())
 		l.commit(insert(orders, 1, "a"))
 		disk := l.fs
 		disk.FailCall(n, true)

@@ -16,6 +16,7 @@ import (
 	"trailgate/dirdat/change"
 	"trailgate/internal/message"
 	"trailgate/internal/message/messagetest"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 	"trailgate/internal/vfs/vfstest"
 	"trailgate/params"
@@ -57,13 +58,6 @@ func row(id int, state string) change.Row {
 
 func insert(table *change.Table, id int, state string) change.Record {
 	return change.Record{Op: change.Insert, Table: table, After: row(id, state)}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func expect[T any](t testing.TB, what string, want, got T) {
@@ -116,14 +110,14 @@ func newLake(t testing.TB, properties ...string) *lake {
 func openLake(t *testing.T, properties ...string) *lake {
 	t.Parallel()
 	l := newLake(t, properties...)
-	must(t, l.open())
+	testkit.Check(l.open())
 	return l
 }
 
 func (l *lake) configure(destination store.Driver, properties ...string) {
 	var err error
 	l.opener, _, err = configure(destination, properties...)
-	must(l.t, err)
+	testkit.Check(err)
 }
 
 // open ends the last process as a kill would, and begins another.
@@ -141,7 +135,7 @@ func (l *lake) open() (err error) {
 
 func (l *lake) close() {
 	if l.target != nil {
-		must(l.t, l.target.Close())
+		testkit.Check(l.target.Close())
 		l.target = nil
 	}
 }
@@ -165,12 +159,12 @@ func (l *lake) apply(records ...change.Record) (err error) {
 
 func (l *lake) commit(records ...change.Record) {
 	l.t.Helper()
-	must(l.t, l.apply(records...))
+	testkit.Check(l.apply(records...))
 }
 
 func (l *lake) stop() {
 	l.t.Helper()
-	must(l.t, l.target.Stop(context.Background()))
+	testkit.Check(l.target.Stop(context.Background()))
 	l.close()
 }
 
@@ -178,7 +172,7 @@ func (l *lake) stop() {
 func (l *lake) published() map[string][]string {
 	l.t.Helper()
 	found, err := readback.Folder(l.fs, outDir)
-	must(l.t, err)
+	testkit.Check(err)
 	published := map[string][]string{}
 	for _, f := range found {
 		name := strings.TrimPrefix(f.Path, outDir+"/")
@@ -193,7 +187,7 @@ func (l *lake) published() map[string][]string {
 func (l *lake) files() (rows [][]string) {
 	l.t.Helper()
 	found, err := readback.Folder(l.fs, outDir)
-	must(l.t, err)
+	testkit.Check(err)
 	firstPos := func(f *readback.File) string { return f.Rows[0][f.Column("pos")].Text }
 	slices.SortFunc(found, func(a, b *readback.File) int { return cmp.Compare(firstPos(a), firstPos(b)) })
 	published := l.published()
@@ -206,7 +200,7 @@ func (l *lake) files() (rows [][]string) {
 // staged returns the paths of the staged files with an extension.
 func (l *lake) staged(extension string) (paths []string) {
 	names, err := l.fs.ReadDir(stateDir)
-	must(l.t, err)
+	testkit.Check(err)
 	for _, name := range names {
 		if filepath.Ext(name) == extension {
 			paths = append(paths, filepath.Join(stateDir, name))
@@ -216,6 +210,6 @@ func (l *lake) staged(extension string) (paths []string) {
 }
 
 func (l *lake) writeFile(path string, data []byte) {
-	must(l.t, vfs.MkdirAll(l.fs, filepath.Dir(path)))
-	must(l.t, vfs.Replace(l.fs, path, data, 0o600))
+	testkit.Check(vfs.MkdirAll(l.fs, filepath.Dir(path)))
+	testkit.Check(vfs.Replace(l.fs, path, data, 0o600))
 }

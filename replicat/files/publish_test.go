@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"trailgate/internal/message"
+	"trailgate/internal/testkit"
 	"trailgate/replicat/files"
 	"trailgate/replicat/store"
 	"trailgate/replicat/store/local"
@@ -63,7 +64,7 @@ func TestAStoreThatIsAwayHoldsUpTheTrailAndLosesNothing(t *testing.T) {
 	away.Store(true)
 	l := newLake(t)
 	l.configure(flakyStore(&away), handler+"maxFileSize=1", handler+"maxStagingSize=4kb")
-	must(t, l.open())
+	testkit.Check(l.open())
 	var want [][]string
 	for l.target.Full() == "" {
 		if l.commit(insert(orders, 1, "a")); len(want) > 100 {
@@ -85,18 +86,18 @@ func TestAStopLeavesFilesStagedForAStoreThatStaysAway(t *testing.T) {
 	away.Store(true)
 	l := newLake(t)
 	l.configure(flakyStore(&away), rollOnShutdown)
-	must(t, l.open())
+	testkit.Check(l.open())
 	l.commit(insert(orders, 1, "a"), insert(customer, 2, "b"))
 	l.stop()
 	if told := l.log.Texts(message.FilesUnpublished); len(told) != 1 || !strings.Contains(told[0], "the answer timed out") {
 		t.Errorf("the stop said %q, want the store's trouble", told)
 	}
 	backlog, err := files.Unpublished(l.fs, stateDir)
-	must(t, err)
+	testkit.Check(err)
 	expect(t, "staged files and rows", [2]int64{2, 2}, [2]int64{int64(backlog.Files), backlog.Rows})
 
 	away.Store(false)
-	must(t, l.open())
+	testkit.Check(l.open())
 	l.stop()
 	expect(t, "files", [][]string{{"I [1 a]"}, {"I [2 b]"}}, l.files())
 }

@@ -1,13 +1,13 @@
 package files_test
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"trailgate/dirdat"
 	"trailgate/internal/message"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 	"trailgate/replicat/store/local"
 )
@@ -17,7 +17,7 @@ func TestANewGenerationSealsWhatWasOpenAndWarnsOfRepeats(t *testing.T) {
 	l.commit(insert(orders, 1, "a"))
 	l.stop()
 	l.generation = dirdat.NewID()
-	must(t, l.open())
+	testkit.Check(l.open())
 	if _, found := l.target.Durable(); found {
 		t.Fatal("the old generation's checkpoint still counts")
 	}
@@ -32,10 +32,10 @@ func TestALowerPosFromANewTrailStops(t *testing.T) {
 	l.commit(insert(orders, 1, "a"), insert(orders, 2, "b"))
 	l.stop()
 	l.generation, l.trail = dirdat.NewID(), dirdat.NewID()
-	must(t, l.open())
+	testkit.Check(l.open())
 	expectError(t, l.apply(insert(orders, 3, "c")), message.PosFell, "00000000000000000002", "00000000000000000004")
 
-	must(t, l.open())
+	testkit.Check(l.open())
 	l.read = 2
 	l.commit(insert(orders, 4, "d"))
 	l.stop()
@@ -44,18 +44,18 @@ func TestALowerPosFromANewTrailStops(t *testing.T) {
 
 func TestDamagedStateStopsAndSaysWhatIsLost(t *testing.T) {
 	for problem, damage := range map[string]func(l *lake, path string, data []byte){
-		"is missing":            func(l *lake, path string, _ []byte) { must(t, l.fs.Remove(path)) },
+		"is missing":            func(l *lake, path string, _ []byte) { testkit.Check(l.fs.Remove(path)) },
 		"it ends here":          func(l *lake, path string, data []byte) { l.writeFile(path, data[:len(data)-1]) },
 		"checksum is wrong":     func(l *lake, path string, data []byte) { l.writeFile(path, append(data[:len(data)-1], '?')) },
-		"checkpoint is missing": func(l *lake, _ string, _ []byte) { must(t, l.fs.Remove(stateDir+"/checkpoint")) },
+		"checkpoint is missing": func(l *lake, _ string, _ []byte) { testkit.Check(l.fs.Remove(stateDir + "/checkpoint")) },
 	} {
 		l := newLake(t)
-		must(t, l.open())
+		testkit.Check(l.open())
 		l.commit(insert(orders, 1, "a"))
 		l.stop()
 		path := l.staged(".rows")[0]
 		data, err := vfs.ReadFile(l.fs, path)
-		must(t, err)
+		testkit.Check(err)
 		damage(l, path, data)
 
 		l.configure(local.Configure, rollOnShutdown)
@@ -71,27 +71,23 @@ func TestRecoveryRemovesOnlyOurOwnFiles(t *testing.T) {
 	l := openLake(t)
 	l.writeFile(stateDir+"/notes.rows", []byte("someone else's"))
 	l.writeFile(stateDir+"/0b0e8f0c-6a57-4d0e-9d55-0d4c3c1f2a11.rows", []byte("never checkpointed"))
-	must(t, l.open())
+	testkit.Check(l.open())
 	expect(t, "what is left", []string{stateDir + "/notes.rows"}, l.staged(".rows"))
 }
 
-var update = flag.Bool("update", false, "write testdata/v1, which must never change once it is released")
-
-// A stopped replicat of the first release had one file open and one sealed. Every later release must go on from there.
+// A stopped replicat of the first release had one file open and one sealed. Every later release must go on from there,
+// so these files are never written again.
 func TestTheFirstReleasesStateStillWorks(t *testing.T) {
 	const golden = "testdata/v1"
 	l := newLake(t, rollOnShutdown, namedByPos, byState)
-	if *update {
-		writeGoldenState(t, golden)
-	}
 	entries, err := os.ReadDir(golden)
-	must(t, err)
+	testkit.Check(err)
 	for _, entry := range entries {
 		data, err := os.ReadFile(filepath.Join(golden, entry.Name()))
-		must(t, err)
+		testkit.Check(err)
 		l.writeFile(filepath.Join(stateDir, entry.Name()), data)
 	}
-	must(t, l.open())
+	testkit.Check(l.open())
 	l.commit(insert(customer, 3, "CA"))
 	l.stop()
 	expect(t, "files", map[string][]string{
@@ -99,21 +95,4 @@ func TestTheFirstReleasesStateStillWorks(t *testing.T) {
 		"sales.customer/state=CA/00000000000000000006.parquet": {"I [2 CA]", "I [3 CA]"},
 	}, l.published())
 	expect(t, "records read", 4, l.read)
-}
-
-func writeGoldenState(t *testing.T, dir string) {
-	l := newLake(t)
-	l.configure(wrapStore(func(func() error) error { return message.Transientf(message.StoreAway, "away") }), namedByPos, byState, handler+"maxFileSize=250")
-	must(t, l.open())
-	l.commit(insert(orders, 1, longText), insert(orders, 2, longText), insert(customer, 2, "CA"))
-	l.stop()
-	must(t, os.RemoveAll(dir))
-	must(t, os.MkdirAll(dir, 0o750))
-	names, err := l.fs.ReadDir(stateDir)
-	must(t, err)
-	for _, name := range names {
-		data, err := vfs.ReadFile(l.fs, filepath.Join(stateDir, name))
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
-	}
 }

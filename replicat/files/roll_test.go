@@ -12,6 +12,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/message"
+	"trailgate/internal/testkit"
 	"trailgate/replicat/store/local"
 	"trailgate/replicat/target"
 )
@@ -27,11 +28,11 @@ func TestAFileRollsAtItsSize(t *testing.T) {
 
 func TestTheFirstTimerWinsAndSurvivesARestart(t *testing.T) {
 	l := openLake(t, handler+"fileRollInterval=25s", handler+"inactivityRollInterval=10s")
-	at := func(second time.Duration, records ...change.Record) {
-		l.now = epoch.Add(second * time.Second)
+	at := func(second int, records ...change.Record) {
+		l.now = epoch.Add(time.Duration(second) * time.Second)
 		l.commit(records...)
 		l.stop()
-		must(t, l.open())
+		testkit.Check(l.open())
 	}
 	at(0, insert(orders, 1, "a"), insert(customer, 1, "CA"))
 	at(9, insert(orders, 2, "b"))
@@ -51,7 +52,7 @@ func TestATruncateRollsOnlyWhenAsked(t *testing.T) {
 		true:  {{"I [1 a]", "T [NULL NULL]"}, {"I [2 b]"}},
 	} {
 		l := newLake(t, rollOnShutdown, "gg.eventhandler.local.rollOnTruncate="+strconv.FormatBool(roll))
-		must(t, l.open())
+		testkit.Check(l.open())
 		l.commit(insert(orders, 1, "a"), change.Record{Op: change.Truncate, Table: orders}, insert(orders, 2, "b"))
 		l.stop()
 		expect(t, "files", want, l.files())
@@ -63,7 +64,7 @@ func TestAStagedFileKeepsTheSettingsThatItBeganWith(t *testing.T) {
 	l.commit(insert(orders, 1, "a"))
 	l.stop()
 	l.configure(local.Configure, rollOnShutdown, handler+"format.columnType.sales.orders.state=bytes")
-	must(t, l.open())
+	testkit.Check(l.open())
 	l.commit(insert(orders, 2, "b"))
 	l.stop()
 	expect(t, "files", [][]string{{"I [1 a]"}, {`I [2 \x62]`}}, l.files())
@@ -84,11 +85,27 @@ func TestAnAbsentColumnIsNeverPassedOffAsNull(t *testing.T) {
 func TestTheLargestFilesRollWhenStagingIsFull(t *testing.T) {
 	l := openLake(t, handler+"maxStagingSize=8kb")
 	l.commit(insert(customer, 1, "CA"), insert(orders, 1, noise))
-	must(t, l.target.Sync(t.Context()))
+	testkit.Check(l.target.Sync(t.Context()))
 	l.commit()
 	l.stop()
 	expect(t, "files", [][]string{{"I [1 " + noise + "]"}}, l.files())
 	expect(t, "warnings", 1, len(l.log.Texts(message.StagingFull)))
+}
+
+func TestPartitionsThatOutgrowTheBuffersLoseNoRowAndGainNoFile(t *testing.T) {
+	const partitions, rounds = 200, 16 // 29 MB, with no buffer full
+	l := openLake(t, rollOnShutdown, handler+"partitioner.sales.orders=${columnValue[id]}")
+	want := make([][]string, partitions)
+	for round := range rounds {
+		text := strings.Repeat(string(rune('a'+round)), 9000)
+		for id := range partitions {
+			l.commit(insert(orders, id, text))
+			want[id] = append(want[id], "I ["+strconv.Itoa(id)+" "+text+"]")
+		}
+	}
+	expect(t, "files written before any checkpoint", partitions, len(l.staged(".rows")))
+	l.stop()
+	expect(t, "files", want, l.files())
 }
 
 func TestPartitionValuesStayInTheirFolder(t *testing.T) {
@@ -124,9 +141,9 @@ func TestTheDefaultNameHasGroupTableTimeAndID(t *testing.T) {
 
 func TestStagingARowAllocatesNothing(t *testing.T) {
 	l := newLake(t, byState, deleteInsert)
-	must(t, l.open())
+	testkit.Check(l.open())
 	writer, err := l.target.Writer(t.Context(), target.Table{Source: customer.Name, Definition: customer})
-	must(t, err)
+	testkit.Check(err)
 	record := &change.Record{Op: change.KeyUpdate, Table: customer, Before: row(1, "a/b"), After: row(2, "NY"), Tx: &change.Transaction{CommitTime: epoch}}
 	// The average is rounded down, which leaves out what each block costs.
 	expect(t, "allocations", 0, testing.AllocsPerRun(10_000, func() {

@@ -107,7 +107,7 @@ func Parse(text string, use Use) (*Template, error) {
 		return nil, errors.New("a path cannot hold a NUL character")
 	}
 	if use != Folder && slices.ContainsFunc(strings.Split(text, "/"), func(name string) bool { return strings.Trim(name, ".") == "" }) {
-		return nil, errors.New("it must stay inside its folder: start and end it with a name, and leave out . and ..")
+		return nil, errors.New("it must stay inside its folder: leave out . and .., and start and end it with a name")
 	}
 	parts, err := parseParts(text, use, 0)
 	if err != nil {

@@ -3,7 +3,6 @@ package staging
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -14,13 +13,12 @@ import (
 )
 
 const (
-	path   = "/file.rows"
+	path = "/file.rows"
+	// golden is as the first release wrote it, and is never written again.
 	golden = "testdata/v1.rows"
 )
 
 var (
-	update = flag.Bool("update", false, "write "+golden+", which must never change once it is released")
-
 	header = Header{ID: ID{1, 2, 3}, Format: "parquet", Layout: []byte(`{"fields":[]}`)}
 	// goldenBlocks has a plain block and a compressed one.
 	goldenBlocks = [][]byte{[]byte("first rows"), bytes.Repeat([]byte("more rows "), 500)}
@@ -75,11 +73,6 @@ func isDamage(err error) bool {
 }
 
 func TestVersion1IsStillReadAndWritten(t *testing.T) {
-	if *update {
-		if err := os.WriteFile(golden, write(t, goldenBlocks...), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
 	data, err := os.ReadFile(golden)
 	if err != nil {
 		t.Fatal(err)

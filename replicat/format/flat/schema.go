@@ -93,9 +93,10 @@ var ErrMalformed = errors.New("the staged rows do not fit their schema")
 
 // CutCell returns the first cell of staged and the rest, which both borrow from it. The cell is nil for NULL.
 func CutCell(staged []byte) (cell, rest []byte, err error) {
-	size, n := uint64(0), 1
+	var size uint64
+	var n int
 	if len(staged) > 0 && staged[0] < 0x80 { // most cells are short, and this runs for each
-		size = uint64(staged[0])
+		size, n = uint64(staged[0]), 1
 	} else {
 		size, n = binary.Uvarint(staged)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/message/messagetest"
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 	"trailgate/params"
 	"trailgate/replicat/format"
@@ -34,13 +35,6 @@ var (
 	// none starts a row.
 	none change.Row
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func expect[T any](t testing.TB, what string, want, got T) {
 	t.Helper()
@@ -86,11 +80,11 @@ type stager struct {
 	count   uint64
 }
 
-func newStager(t testing.TB, properties string, table *change.Table) *stager {
+func newStager(properties string, table *change.Table) *stager {
 	settings := params.ParseProperties("rlake.properties", properties+"\n")
 	configured := parquet.Driver{}.Configure(format.Setup{Setup: target.Setup{Name: "local", Properties: settings}, Handler: "gg.handler.local."})
 	_, err := settings.Finish()
-	must(t, err)
+	testkit.Check(err)
 	s := &stager{}
 	s.encoder = configured.NewEncoder(target.Table{Source: table.Name, Definition: table}, &s.log)
 	s.layout = s.encoder.Layout()
@@ -119,16 +113,16 @@ func (s *stager) insert(row change.Row) error {
 // convert writes the Parquet file, and returns its path.
 func (f stagedFile) convert(t testing.TB) string {
 	var file bytes.Buffer
-	must(t, parquet.Driver{}.Convert(&file, &f))
+	testkit.Check(parquet.Driver{}.Convert(&file, &f))
 	path := filepath.Join(t.TempDir(), "file.parquet")
-	must(t, os.WriteFile(path, file.Bytes(), 0o600))
+	testkit.Check(os.WriteFile(path, file.Bytes(), 0o600))
 	return path
 }
 
 // readBack returns each row of a file as its values from column first on, with | between them.
-func readBack(t testing.TB, path string, first int) (rows []string) {
+func readBack(path string, first int) (rows []string) {
 	file, err := readback.Read(vfs.OS{}, path)
-	must(t, err)
+	testkit.Check(err)
 	for _, cells := range file.Rows {
 		var texts []string
 		for _, cell := range cells[first:] {

@@ -3,7 +3,6 @@ package parquet_test
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/message"
+	"trailgate/internal/testkit"
 	"trailgate/replicat/format/parquet"
 	"trailgate/test/readers"
 )
@@ -28,7 +28,7 @@ func keyOnly(id int64) change.Row { return none.AppendInt(id).AppendAbsent().App
 
 func TestEachOperationBecomesItsRows(t *testing.T) {
 	t.Parallel()
-	s := newStager(t, formatKey+"pkUpdateHandling=delete-insert", item)
+	s := newStager(formatKey+"pkUpdateHandling=delete-insert", item)
 	for _, record := range []change.Record{
 		{Op: change.Insert, After: itemRow(7, "a")},
 		{Op: change.Update, After: keyOnly(7)},
@@ -38,7 +38,7 @@ func TestEachOperationBecomesItsRows(t *testing.T) {
 		{Op: change.DDL},
 		{Op: change.Reset},
 	} {
-		must(t, s.stage(record))
+		testkit.Check(s.stage(record))
 	}
 	expect(t, "warnings of a renamed column", 1, len(s.log.Texts(message.ColumnRenamed)))
 	row := func(op, pos string, values ...string) []string {
@@ -61,14 +61,14 @@ func TestEachOperationBecomesItsRows(t *testing.T) {
 func TestAKeyUpdateNeedsASettingAndItsColumns(t *testing.T) {
 	update := change.Record{Op: change.KeyUpdate, Before: keyOnly(7), After: keyOnly(8)}
 	for handling, remedy := range map[string]string{"abend": "pkUpdateHandling=delete-insert", "delete-insert": "ALLCOLS"} {
-		err := newStager(t, formatKey+"pkUpdateHandling="+handling, item).stage(update)
+		err := newStager(formatKey+"pkUpdateHandling="+handling, item).stage(update)
 		if code, _ := message.Classify(err); code != message.KeyUpdateRefused || !strings.Contains(err.Error(), "key (id=7)") || !strings.Contains(err.Error(), remedy) {
 			t.Errorf("%s: got %v, want the key and %s", handling, err, remedy)
 		}
 	}
-	s := newStager(t, formatKey+"pkUpdateHandling=update\n"+formatKey+"metaColumnsTemplate=${optype}\n"+formatKey+"updateOpKey=upd", item)
-	must(t, s.stage(update))
-	expect(t, "rows", []string{"upd|8|NULL|NULL|{note,POS}"}, readBack(t, s.convert(t), 0))
+	s := newStager(formatKey+"pkUpdateHandling=update\n"+formatKey+"metaColumnsTemplate=${optype}\n"+formatKey+"updateOpKey=upd", item)
+	testkit.Check(s.stage(update))
+	expect(t, "rows", []string{"upd|8|NULL|NULL|{note,POS}"}, readBack(s.convert(t), 0))
 }
 
 // Engines skip row groups by their statistics, so a wrong minimum or count of NULLs hides rows that a scan would find.
@@ -84,7 +84,7 @@ func TestFiltersFindTheirRowsWhateverShapesTheFile(t *testing.T) {
 		"compressionCodec=snappy", "compressionCodec=gzip", "compressionCodec=zstd", "compressionCodec=brotli", "compressionCodec=lz4_raw",
 		"compressionCodec=uncompressed", "writerVersion=v2", "dictionaryEncoding=false", "dictionaryPageSize=1k",
 	} {
-		s := newStager(t, logical+option+"rowGroupSize=64k"+option+"pageSize=4k"+option+options, table)
+		s := newStager(logical+option+"rowGroupSize=64k"+option+"pageSize=4k"+option+options, table)
 		for n := range rows {
 			row := decimal(fmt.Sprint(n - rows/2))
 			switch {
@@ -97,7 +97,7 @@ func TestFiltersFindTheirRowsWhateverShapesTheFile(t *testing.T) {
 			default:
 				row = row.AppendText(fmt.Sprint("word ", n/4))
 			}
-			must(t, s.stage(change.Record{Op: change.Update, After: row}))
+			testkit.Check(s.stage(change.Record{Op: change.Update, After: row}))
 		}
 		path := s.convert(t)
 		for filter, count := range map[string]string{
@@ -120,13 +120,13 @@ func TestFiltersFindTheirRowsWhateverShapesTheFile(t *testing.T) {
 func TestAHugeValueArrivesWholeBetweenItsNeighbours(t *testing.T) {
 	readers.Require(t)
 	t.Parallel()
-	s := newStager(t, "", item)
+	s := newStager("", item)
 	for id := range int64(3000) {
 		note := "same"
 		if id == 1500 {
 			note = strings.Repeat("huge", 2<<20)
 		}
-		must(t, s.insert(itemRow(id, note)))
+		testkit.Check(s.insert(itemRow(id, note)))
 	}
 	path := s.convert(t)
 	expect(t, "notes", [][]string{{"huge", "8388608", "1", "1500"}, {"same", "4", "2999", "4497000"}},
@@ -145,31 +145,27 @@ func everyKindRow() change.Row {
 	return append(row.AppendDate(19782), inParis...).AppendText("é").AppendData(change.Bytes, []byte{255}).AppendNull().AppendAbsent()
 }
 
-var update = flag.Bool("update", false, "write testdata/v1.staged, which must never change once it is released")
-
-// goldenStaged returns a layout and a row as the first release staged them. The file has a line break between them.
-func goldenStaged(t testing.TB) stagedFile {
+// goldenStaged returns a layout and a row as the first release staged them. The file, which is never written
+// again, has a line break between them.
+func goldenStaged() stagedFile {
 	data, err := os.ReadFile("testdata/v1.staged")
-	must(t, err)
+	testkit.Check(err)
 	layout, rows, _ := bytes.Cut(data, []byte("\n"))
 	return stagedFile{layout: layout, blocks: [][]byte{rows}}
 }
 
 func TestRowsStagedByTheFirstReleaseStillConvert(t *testing.T) {
-	s := newStager(t, logical, everyKind)
-	must(t, s.stage(change.Record{Op: change.Update, After: everyKindRow()}))
-	if *update {
-		must(t, os.WriteFile("testdata/v1.staged", fmt.Appendf(nil, "%s\n%s", s.layout, s.blocks[0]), 0o600))
-	}
-	golden := goldenStaged(t)
+	s := newStager(logical, everyKind)
+	testkit.Check(s.stage(change.Record{Op: change.Update, After: everyKindRow()}))
+	golden := goldenStaged()
 	expect(t, "the staged row", golden.blocks, s.blocks)
 	expect(t, "rows", []string{"shop.item|U|2026-03-01 09:15:00.000000|2026-03-01 09:15:02.120000|00000000010000000002|" +
-		"true|-2|0.25|-1.50|" + nines + `|2024-02-29|2024-02-29 23:59:59.5+00:00|é|\xff|NULL|NULL|{k}`}, readBack(t, golden.convert(t), 0))
+		"true|-2|0.25|-1.50|" + nines + `|2024-02-29|2024-02-29 23:59:59.5+00:00|é|\xff|NULL|NULL|{k}`}, readBack(golden.convert(t), 0))
 }
 
 func TestEncodingAllocatesNothing(t *testing.T) {
 	for _, properties := range []string{logical, formatKey + "treatAllColumnsAsStrings=true"} {
-		encoder := newStager(t, properties, everyKind).encoder
+		encoder := newStager(properties, everyKind).encoder
 		record := &change.Record{Op: change.Update, Before: everyKindRow(), After: everyKindRow(), Tx: &change.Transaction{CommitTime: commitTime}}
 		var staged []byte
 		expect(t, "allocations with "+properties, 0, testing.AllocsPerRun(100, func() {
@@ -177,7 +173,7 @@ func TestEncodingAllocatesNothing(t *testing.T) {
 			if err == nil {
 				staged, err = encoder.Append(staged[:0], &entries[0], commitTime)
 			}
-			must(t, err)
+			testkit.Check(err)
 		}))
 	}
 }
@@ -193,10 +189,10 @@ func (d *fullDisk) Write(p []byte) (int, error) {
 }
 
 func TestAWriteErrorIsPassedOnAsItIs(t *testing.T) {
-	convert := func(disk *fullDisk) error { return parquet.Driver{}.Convert(disk, new(goldenStaged(t))) }
+	convert := func(disk *fullDisk) error { return parquet.Driver{}.Convert(disk, new(goldenStaged())) }
 	const plenty = 1 << 20
 	roomy := fullDisk{plenty}
-	must(t, convert(&roomy))
+	testkit.Check(convert(&roomy))
 	for room := plenty - roomy.room - 1; room >= 0; room -= 37 {
 		if err := convert(&fullDisk{room}); !errors.Is(err, io.ErrShortWrite) {
 			t.Fatalf("with room for %d bytes: %v", room, err)
@@ -205,7 +201,7 @@ func TestAWriteErrorIsPassedOnAsItIs(t *testing.T) {
 }
 
 func FuzzConvert(f *testing.F) {
-	golden := goldenStaged(f)
+	golden := goldenStaged()
 	f.Add(golden.layout, golden.blocks[0])
 	f.Fuzz(func(t *testing.T, layout, rows []byte) {
 		var file bytes.Buffer

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/testkit"
 	"trailgate/test/readers"
 )
 
@@ -109,11 +110,11 @@ var typeCases = []typeCase{
 
 // convert writes each value of the case as a row, and then a NULL.
 func (c typeCase) convert(t *testing.T) string {
-	s := newStager(t, c.properties, tableOf(change.Column{Name: "v", Type: c.column}))
+	s := newStager(c.properties, tableOf(change.Column{Name: "v", Type: c.column}))
 	for rest := slices.Clone(c.values).AppendNull(); len(rest) > 0; {
 		value, after, err := rest.Cut()
-		must(t, err)
-		must(t, s.insert(none.Append(value)))
+		testkit.Check(err)
+		testkit.Check(s.insert(none.Append(value)))
 		rest = after
 	}
 	return s.convert(t)
@@ -129,7 +130,7 @@ func (c typeCase) expect(t *testing.T, reader, spelling string, got []string) {
 
 func TestEveryTypeReadsBackInGo(t *testing.T) {
 	for _, c := range typeCases {
-		c.expect(t, "Go", "", readBack(t, c.convert(t), metaColumns))
+		c.expect(t, "Go", "", readBack(c.convert(t), metaColumns))
 	}
 }
 
