@@ -106,6 +106,9 @@ func (c *capture) step(ctx context.Context, limit source.Token) error {
 				err = c.checkpointIfDue(ctx)
 			}
 		case source.Commit, source.Idle:
+			for _, doubt := range event.Doubts {
+				c.tables.askLoad(c.tables.get(doubt.Table), doubt.Why)
+			}
 			c.idle, c.position = event.Kind == source.Idle, append(c.position[:0], event.Token...)
 			c.commit()
 			return c.betweenTransactions(ctx)

@@ -23,6 +23,8 @@ type fakeDB struct {
 	// dropped is how much of the log has been acknowledged, and so is gone.
 	dropped int
 	blocker string
+	// doubts come with every commit.
+	doubts  []source.Doubt
 	created int
 	// onRead, if set, is called for each row of a snapshot.
 	onRead func(ctx context.Context, table string, id int64) error
@@ -144,7 +146,7 @@ func (s *fakeSource) Next(ctx context.Context, limit source.Token) (*source.Even
 		return &source.Event{Kind: source.Change, Record: s.db.log[s.at][s.record-1]}, nil
 	default:
 		s.at, s.record = s.at+1, -1
-		return &source.Event{Kind: source.Commit, Token: tokenOf(s.at)}, nil
+		return &source.Event{Kind: source.Commit, Token: tokenOf(s.at), Doubts: s.db.doubts}, nil
 	}
 }
 

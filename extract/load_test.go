@@ -104,6 +104,20 @@ func TestABlockedSnapshotIsNamedWhileOtherTablesStream(t *testing.T) {
 	testkit.Equal(t, nil, p.Activity().Waiting)
 }
 
+func TestADoubtIsStoredWithItsTransaction(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withoutLoad, "TABLE s.*;")
+	r.db.create("a", 0)
+	r.db.blocker, r.db.doubts = "a long transaction", []source.Doubt{{Table: r.db.tables["a"].definition.Name, Why: "keys collided"}}
+	r.db.put("a", "v", 1)
+	p := r.start()
+	testkit.Eventually(t, "the change is captured", func() bool { return len(r.story()) == 1 })
+	testkit.Check(p.Stop())
+	r.db.blocker, r.db.doubts = "", nil
+	r.catchUp()
+	testkit.Equal(t, []string{"insert a", "reset a", "load a"}, r.story())
+}
+
 func TestATableThatChangesUnderTheSnapshotWaitsForTheNext(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, withLoad, "LOADOPTIONS PARALLELISM 1\nTABLE s.*;")

@@ -60,8 +60,6 @@ type capture struct {
 	before, after change.Row
 	origin        []byte
 
-	// missed holds the reasons to load a table that the stream has found since the last Reconcile.
-	missed map[oid]string
 	// standing holds the warnings that have been given and still apply.
 	standing map[warning]bool
 }
@@ -84,7 +82,7 @@ func openCapture(ctx context.Context, db *session, config source.Config) (*captu
 	c := &capture{
 		slot: slotOf(config.Owner), selection: config.Tables, log: config.Log, first: config.From == nil, db: db,
 		limits:    limits{unitBytes: 32 << 20, heldLog: 1 << 30, staleMembership: db.version < membershipFixedIn[db.version/1_0000]},
-		relations: newRelations(), collisions: newCollisions(), missed: map[oid]string{},
+		relations: newRelations(), collisions: newCollisions(),
 	}
 	senderTimeout, err := db.checkPrerequisites(ctx)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/extract/postgres/pgoutput"
+	"trailgate/extract/source"
 	"trailgate/internal/message"
 )
 
@@ -144,10 +145,10 @@ func (c *capture) settleCollisions(ctx context.Context) error {
 		}
 	}
 	for _, table := range slices.Sorted(maps.Keys(cs.doubted)) {
-		c.missed[table] = "rows that shared a deferrable key could not be told apart"
+		c.event.Doubts = append(c.event.Doubts, source.Doubt{Table: cs.doubted[table], Why: "rows that shared a deferrable key could not be told apart"})
 		c.log.Warnf(message.PostgresKeysCollided,
-			"Rows of %v may have shared a deferrable key in the transaction at LSN %v, and the log does not tell them apart, so the table is loaded again. If the extract stops before that begins, run RELOAD EXTRACT %s, TABLE %[1]v.",
-			cs.doubted[table], c.commitLSN, c.slot.group)
+			"Rows of %v may have shared a deferrable key in the transaction at LSN %v, and the log does not tell them apart, so the table is loaded again.",
+			cs.doubted[table], c.commitLSN)
 	}
 	if len(cs.arrivals) > maxVacated {
 		cs.arrivals = map[uint64]arrival{}

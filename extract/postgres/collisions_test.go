@@ -20,7 +20,6 @@ func TestRowThatLeavesAKeyWhichAnotherHasTakenIsMarked(t *testing.T) {
 	r.expect("insert t (3, c)", "update t (3, c) (3, d)", "key update t (3, a) (4, a) old key taken")
 	r.exec("UPDATE t SET id = 7 WHERE id = 4; UPDATE t SET id = 8 WHERE id = 7; INSERT INTO t VALUES (9); DELETE FROM t WHERE id = 9")
 	r.expect("key update t (4, a) (7, a)", "key update t (7, a) (8, a)", "insert t (9, NULL)", "delete t (9, NULL)")
-	equal(t, "", r.reconcile()["t"].Missed)
 	r.expectLoad("t", "(2, b)", "(3, d)", "(8, a)")
 }
 
@@ -33,9 +32,9 @@ func TestCollisionThatNoMarkCanExpressHasTheTableLoadedAgain(t *testing.T) {
 		"UPDATE t SET name = 'same' WHERE id = 1; UPDATE t SET name = 'same' WHERE id = 2; UPDATE t SET id = id + 1",
 	} {
 		r.exec(sql)
-		r.changes()
+		changes := r.changes()
+		equal(t, "doubt t", changes[len(changes)-1])
 		equal(t, i+1, len(r.log.Texts(message.PostgresKeysCollided)))
-		contains(t, r.reconcile()["t"].Missed, "deferrable key")
-		equal(t, "", r.reconcile()["t"].Missed)
+		r.expect()
 	}
 }

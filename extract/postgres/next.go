@@ -16,7 +16,7 @@ import (
 // Next implements source.Source.
 func (c *capture) Next(ctx context.Context, limit source.Token) (*source.Event, error) {
 	var err error
-	if c.inTransaction {
+	if c.event.Doubts = nil; c.inTransaction {
 		err = c.nextInTransaction(ctx)
 	} else {
 		err = c.nextBetweenTransactions(ctx, lsnOf(limit))

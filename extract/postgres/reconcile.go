@@ -38,7 +38,6 @@ func (c *capture) Reconcile(ctx context.Context, memos map[change.TableName][]by
 		return nil, err
 	}
 	c.standing, c.first = r.raised, false
-	clear(c.missed)
 	return found, nil
 }
 
@@ -158,5 +157,5 @@ func (r *round) whyMissed(t *table, was, now *memo, entry member) string {
 		// Changes from before, when rows could share the new key, may have been captured under it.
 		return "its key has changed, and the log does not say when"
 	}
-	return r.missed[t.oid]
+	return ""
 }

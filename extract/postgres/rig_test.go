@@ -190,6 +190,9 @@ func (r *rig) changes() []string {
 func (r *rig) changesUpTo(goal, limit source.Token) (lines []string) {
 	r.Helper()
 	r.must(r.follow(goal, limit, func(event *source.Event) {
+		for _, doubt := range event.Doubts {
+			lines = append(lines, "doubt "+doubt.Table.Name)
+		}
 		if event.Kind != source.Change {
 			return
 		}

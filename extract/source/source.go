@@ -135,7 +135,7 @@ type EventKind uint8
 const (
 	Begin  EventKind = iota + 1 // sets Tx
 	Change                      // sets Record
-	Commit                      // sets Token, the position after this transaction
+	Commit                      // sets Token, the position after this transaction, and Doubts
 	Idle                        // sets Token, which advances while only other tables change
 )
 
@@ -147,4 +147,12 @@ type Event struct {
 	// log has no DDL, the extract makes a DDL record from the difference.
 	Record change.Record
 	Token  Token
+	// Doubts come with a Commit. The extract stores them with it, and loads those tables again.
+	Doubts []Doubt
+}
+
+// A Doubt names a table whose changes, in one transaction, may not add up to its rows.
+type Doubt struct {
+	Table change.TableName
+	Why   string
 }
