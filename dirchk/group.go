@@ -73,16 +73,16 @@ type Input struct {
 	// Current is a lower bound: the group needs nothing before it. ADD sets it from
 	// EXTSEQNO and EXTRBA.
 	Current dirdat.Bookmark `json:"current"`
+	// Met is the latest generation that has met a record, and Skipped lists the tables
+	// that no TABLE or MAP statement had. A repositioning leaves both as they are.
+	Met     dirdat.ID      `json:"met,omitzero"`
+	Skipped []SkippedTable `json:"skipped,omitempty"`
 }
 
 // Delivery is what a replicat remembers beside its place. A repositioning leaves it as it is.
 type Delivery struct {
-	// Generation is the latest one of which the target has stored a checkpoint, and
-	// Begun the latest that has met a record.
+	// Generation is the latest one of which the target has stored a checkpoint.
 	Generation dirdat.ID `json:"generation,omitzero"`
-	Begun      dirdat.ID `json:"begun,omitzero"`
-	// Skipped lists the tables of the trail that no MAP statement had.
-	Skipped []SkippedTable `json:"skipped,omitempty"`
 }
 
 // A SkippedTable is a table whose records were passed over, the first of them at From.

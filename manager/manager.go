@@ -97,7 +97,7 @@ func (m *manager) run(shutdown context.Context) (err error) {
 		return err
 	}
 	m.log.Settings(globals.File)
-	listener, err := m.listen()
+	listener, err := m.listen(shutdown)
 	if err != nil {
 		return err
 	}
@@ -135,8 +135,8 @@ func (m *manager) run(shutdown context.Context) (err error) {
 	return err
 }
 
-func (m *manager) listen() (net.Listener, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(m.settings.Port)))
+func (m *manager) listen(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(m.settings.Port)))
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, message.Finalf(message.PortUnusable, "%s: port %d is in use by another program, perhaps another home's manager; stop that, or give PORT a free number",

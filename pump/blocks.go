@@ -35,7 +35,8 @@ func (s *blockSender) WriteBlock(b *dirdat.Block) error {
 			return err
 		}
 	}
-	body := append(s.buf[:0], make([]byte, blockHeaderSize)...)
+	body := s.buf[:0]
+	body = append(body, make([]byte, blockHeaderSize)...)
 	if b.Commit {
 		body[0] |= blockCommits
 	}

@@ -19,6 +19,8 @@ type filter struct {
 	mapping *mapping.Mapping
 	stats   *stats.Set
 	lanes   map[*change.Table]*lane
+	skips   *group.Skips
+	remote  dirdat.BlockWriter
 
 	// sifting says that the open transaction is being read record by record.
 	sifting bool
@@ -33,16 +35,25 @@ type lane struct {
 	counters []*stats.Counter
 }
 
-func newFilter(w *worker, in *group.Input, out dirdat.BlockWriter) *filter {
+func newFilter(w *worker, in *group.Input, remote dirdat.BlockWriter) (f *filter, err error) {
 	tables := mapping.New(w.settings.Tables, mapping.FromTrail)
 	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
-	return &filter{
-		in: in, out: dirdat.NewEncoder(out), mapping: tables, stats: w.process.Stats,
-		lanes: map[*change.Table]*lane{}, committed: in.Bookmark(),
-	}
+	f = &filter{in: in, remote: remote, mapping: tables, stats: w.process.Stats, lanes: map[*change.Table]*lane{}, committed: in.Bookmark()}
+	f.out = dirdat.NewEncoder(f)
+	f.skips, err = w.process.OpenSkips(f.committed.Position, tables.Matches)
+	return f, err
 }
 
-func (f *filter) lane(table *change.Table) (*lane, error) {
+// WriteBlock takes the blocks of f.out.
+func (f *filter) WriteBlock(b *dirdat.Block) error {
+	if err := f.skips.Save(); err != nil {
+		return err
+	}
+	return f.remote.WriteBlock(b)
+}
+
+// lane takes a table that has a record at that place, or soon after it.
+func (f *filter) lane(table *change.Table, at dirdat.Position) (*lane, error) {
 	if l := f.lanes[table]; l != nil {
 		return l, nil
 	}
@@ -55,6 +66,7 @@ func (f *filter) lane(table *change.Table) (*lane, error) {
 		l.counters = append(l.counters, f.stats.Counter(table.Name, route.Target.Name))
 	}
 	f.lanes[table] = l
+	f.skips.Meet(table, len(routes) > 0, at)
 	return l, nil
 }
 
@@ -78,7 +90,7 @@ func (f *filter) forward() error {
 
 func (f *filter) selectsAll(b *dirdat.Block) (bool, error) {
 	for i := range b.Tables {
-		if l, err := f.lane(b.Tables[i].Table); err != nil || len(l.routes) != 1 || !l.routes[0].Unchanged() {
+		if l, err := f.lane(b.Tables[i].Table, f.in.Bookmark().Position); err != nil || len(l.routes) != 1 || !l.routes[0].Unchanged() {
 			return false, err
 		}
 	}
@@ -132,7 +144,7 @@ func (f *filter) sift() error {
 }
 
 func (f *filter) pass(record *change.Record) error {
-	l, err := f.lane(record.Table)
+	l, err := f.lane(record.Table, f.in.Position())
 	if err != nil {
 		return err
 	}

@@ -48,12 +48,17 @@ func (w *worker) Run(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = in.Close() }() // it was only read
+	f, err := newFilter(w, in, l)
+	if err != nil {
+		return err
+	}
 
 	w.process.Log.Infof(message.SendingBegins, "Sending %s from %v to %s at %s.", g.Input.Trail, from.Position, w.settings.Trail, addressOf(w.settings.Remote))
 	if err := w.process.Ready(); err != nil {
 		return err
 	}
-	return newSender(w, l, in).run(ctx)
+	s := sender{link: l, in: in, filter: f, start: from, asked: from}
+	return s.run(ctx)
 }
 
 func (w *worker) resumeAt(l *link) (dirdat.Bookmark, error) {

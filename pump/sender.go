@@ -12,20 +12,12 @@ import (
 
 // A sender is one run of a pump: from a connection to a stop or an error.
 type sender struct {
-	process *group.Process
-	link    *link
-	in      *group.Input
-	filter  *filter
+	link   *link
+	in     *group.Input
+	filter *filter
 
 	// start is where this run began, and asked what the collector was last asked to sync.
 	start, asked dirdat.Bookmark
-}
-
-func newSender(w *worker, l *link, in *group.Input) *sender {
-	return &sender{
-		process: w.process, link: l, in: in, filter: newFilter(w, in, l),
-		start: in.Bookmark(), asked: in.Bookmark(),
-	}
 }
 
 func (s *sender) run(ctx context.Context) error {

@@ -28,7 +28,7 @@ type applier struct {
 	in      *group.Input
 	target  target.Target
 	mapping *mapping.Mapping
-	skips   *skips
+	skips   *group.Skips
 
 	// lanes has the current definition of each source table, under its pointer, and names the same under its name.
 	lanes map[*change.Table]*lane
@@ -47,7 +47,7 @@ func newApplier(w *worker, in *group.Input, destination target.Target, from targ
 	tables := mapping.New(w.settings.Tables, mapping.FromTrail)
 	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
 	return &applier{
-		worker: w, in: in, target: destination, mapping: tables, skips: &skips{process: w.process, mapping: tables},
+		worker: w, in: in, target: destination, mapping: tables,
 		lanes: map[*change.Table]*lane{}, names: map[change.TableName]*lane{}, latest: &lane{},
 		commitTime: from.CommitTime, recounting: true,
 	}
@@ -122,8 +122,8 @@ func (a *applier) applyGroup(ctx, stop context.Context) (caughtUp bool, _ error)
 }
 
 func (a *applier) commit(ctx context.Context) error {
-	// The target may make this group durable at once, and then nothing would meet its skipped tables again.
-	if err := a.skips.save(); err != nil {
+	// The target may make this group durable at once.
+	if err := a.skips.Save(); err != nil {
 		return err
 	}
 	progress := target.Progress{Bookmark: a.in.Bookmark(), CommitTime: a.commitTime}

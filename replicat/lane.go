@@ -78,7 +78,7 @@ func (a *applier) changeLane(ctx context.Context, record *change.Record) error {
 		delete(a.lanes, earlier.definition)
 	}
 	a.latest, a.lanes[definition], a.names[definition.Name] = l, l, l
-	a.skips.meet(definition, len(routes) > 0, a.in.Position())
+	a.skips.Meet(definition, len(routes) > 0, a.in.Position())
 	return nil
 }
 

@@ -102,7 +102,7 @@ func (w *worker) Run(ctx context.Context) (err error) {
 	defer func() { _ = in.Close() }()
 
 	a := newApplier(w, in, destination, from)
-	if err := a.skips.start(from.Bookmark.Position); err != nil {
+	if a.skips, err = p.OpenSkips(from.Bookmark.Position, a.mapping.Matches); err != nil {
 		return err
 	}
 	if err := p.Ready(); err != nil {

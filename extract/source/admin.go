@@ -58,9 +58,9 @@ func (d Drivers) For(login Login) (Driver, error) {
 		return driver, nil
 	}
 	// The URL stays out of the message: what we could not parse may hold a password.
-	known := strings.Join(slices.Sorted(maps.Keys(d)), ":, ")
+	known := strings.Join(slices.Sorted(maps.Keys(d)), ":, ") + ":"
 	return nil, &message.Error{
 		Code:  message.BadParameters,
-		Cause: fmt.Errorf("SOURCEDB names no database that this release captures from; give a URL that starts with one of %s:", known),
+		Cause: fmt.Errorf("SOURCEDB names no database that this release captures from; give a URL that starts with one of %s", known),
 	}
 }

@@ -17,13 +17,13 @@ type julianDay float64
 
 const (
 	unixEpoch       julianDay = 2440587.5
-	millisecondsDay           = 86_400_000
+	millisecondsDay julianDay = 86_400_000
 )
 
 func julianDayOf(t time.Time) julianDay { return unixEpoch + julianDay(t.UnixMilli())/millisecondsDay }
 
 func (d julianDay) time() time.Time {
-	return time.UnixMilli(int64(math.Round(float64(d-unixEpoch) * millisecondsDay))).UTC()
+	return time.UnixMilli(int64(math.Round(float64((d - unixEpoch) * millisecondsDay)))).UTC()
 }
 
 // A position is a row of the change table. Its time tells it from another row that

@@ -32,7 +32,7 @@ func typeOf(declared string) change.Type {
 		t.Kind = change.Text
 	case has("BLOB"):
 		t.Kind = change.Bytes
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite has it
 		t.Kind = change.Float64
 	case has("BOOL"):
 		t.Kind = change.Bool

@@ -44,7 +44,7 @@ func (l Launch) Run(ctx context.Context) (Response, error) {
 		mode = unattended
 	}
 	// Monitors find the home and the group in ps by the last two arguments.
-	child := exec.Command(l.Executable, append(l.Args, "PARAMFILE", l.Home.ParamFile(l.Name))...)
+	child := exec.Command(l.Executable, append(l.Args, "PARAMFILE", l.Home.ParamFile(l.Name))...) //nolint:noctx // it outlives us
 	child.Dir, child.ExtraFiles = l.Home.Dir, []*os.File{childEnd}
 	child.Env = append(os.Environ(), home.Variable+"="+l.Home.Dir, readinessVariable+"="+mode)
 	child.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -108,7 +108,7 @@ func (m *Mapping) Routes(table *change.Table) ([]*Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	kept := append(m.definitions[table.Name], table)
+	kept := append(slices.Clip(m.definitions[table.Name]), table)
 	if len(kept) > definitionsKept {
 		delete(m.routes, kept[0])
 		kept = slices.Delete(kept, 0, 1)

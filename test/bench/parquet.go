@@ -41,7 +41,10 @@ func (s *sample) rewrite(in *file.Reader, out io.Writer) error {
 	}
 	writer := file.NewParquetWriter(out, schema.Root(), file.WithWriterProps(parquet.NewWriterProperties(choices...)))
 	for g := range in.NumRowGroups() {
-		group := writer.AppendRowGroup()
+		group, err := writer.AppendRowGroupChecked()
+		if err != nil {
+			return err
+		}
 		for i := range schema.NumColumns() {
 			write, err := loadColumn(in.RowGroup(g), i)
 			if err != nil {

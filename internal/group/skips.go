@@ -1,4 +1,4 @@
-package replicat
+package group
 
 import (
 	"slices"
@@ -6,18 +6,15 @@ import (
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
-	"trailgate/internal/group"
-	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 )
 
-// skips remembers what a group has passed over in its trail, to say so when it begins to map a table whose earlier
-// rows it has therefore missed. Nothing else would show that such a target is incomplete.
-type skips struct {
-	process *group.Process
-	mapping *mapping.Mapping
+// Skips remembers what a pump or a replicat has passed over in its trail, to say so when it begins to map a table whose
+// earlier rows it has therefore missed. Nothing else would show that such a target is incomplete.
+type Skips struct {
+	process *Process
 
-	// tables is dirchk.Delivery.Skipped, and names its names. It is unsaved while it has more than the checkpoint.
+	// tables is dirchk.Input.Skipped, and names its names. It is unsaved while it differs from the checkpoint.
 	tables  []dirchk.SkippedTable
 	names   map[change.TableName]bool
 	unsaved bool
@@ -25,26 +22,26 @@ type skips struct {
 	unbegun bool
 }
 
-// start warns once of each skipped table that is mapped now. What lies after from is about to be read again.
-func (s *skips) start(from dirdat.Position) error {
-	saved := s.process.Group()
-	s.names, s.unbegun = map[change.TableName]bool{}, saved.Delivery.Begun != saved.Generation
-	for _, skipped := range saved.Delivery.Skipped {
+// OpenSkips warns once of each skipped table that is mapped now. What lies after from is about to be read again.
+func (p *Process) OpenSkips(from dirdat.Position, mapped func(change.TableName) bool) (*Skips, error) {
+	saved := p.Group()
+	s := &Skips{process: p, names: map[change.TableName]bool{}, unbegun: saved.Input.Met != saved.Generation}
+	for _, skipped := range saved.Input.Skipped {
 		switch name := (change.TableName{Catalog: skipped.Catalog, Schema: skipped.Schema, Name: skipped.Name}); {
 		case skipped.From.Compare(from) >= 0:
-		case s.mapping.Matches(name):
-			s.process.Log.Warnf(message.LoadSkipped, "Table %v is mapped now, but its records from %v on were passed over while it was not, so the "+
+		case mapped(name):
+			p.Log.Warnf(message.LoadSkipped, "Table %v is mapped now, but its records from %v on were passed over while it was not, so the "+
 				"target lacks those rows; run RELOAD EXTRACT <group>, TABLE %[1]v at the source to send them again.", name, skipped.From)
 		default:
 			s.tables, s.names[name] = append(s.tables, skipped), true
 		}
 	}
-	s.unsaved = len(s.tables) != len(saved.Delivery.Skipped)
-	return s.save()
+	s.unsaved = len(s.tables) != len(saved.Input.Skipped)
+	return s, s.Save()
 }
 
-// meet takes the first record of a definition, which lies at that place.
-func (s *skips) meet(definition *change.Table, mapped bool, at dirdat.Position) {
+// Meet takes a definition, with the place of its first record or of that record's block.
+func (s *Skips) Meet(definition *change.Table, mapped bool, at dirdat.Position) {
 	if s.unbegun {
 		s.unbegun, s.unsaved = false, true
 		s.warnOfLateBegin(at)
@@ -56,27 +53,28 @@ func (s *skips) meet(definition *change.Table, mapped bool, at dirdat.Position) 
 }
 
 // warnOfLateBegin speaks up if BEGIN or EXTSEQNO has put the group's first record after the trail's.
-func (s *skips) warnOfLateBegin(first dirdat.Position) {
+func (s *Skips) warnOfLateBegin(first dirdat.Position) {
 	saved := s.process.Group()
 	if saved.Input.Begin.IsZero() && saved.Input.Startup == (dirdat.Position{}) {
 		return
 	}
 	whole := s.process.Home.Trail(saved.Input.Trail).Open(dirdat.Bookmark{})
 	defer func() { _ = whole.Close() }()
-	if _, err := whole.Next(); err != nil || whole.Position() != first {
+	if _, err := whole.Next(); err != nil || whole.Position().Compare(first) < 0 {
 		s.process.Log.Warnf(message.LoadSkipped, "%s begins at %v, which is not the start of its trail, so it skips any load that lies before; "+
 			"if the target lacks a table's rows, run RELOAD EXTRACT <group>, TABLE <name> at the source.", saved.Name, first)
 	}
 }
 
-func (s *skips) save() error {
+// Save must come before the output can move past what Meet was given, or nothing would meet those tables again.
+func (s *Skips) Save() error {
 	if !s.unsaved {
 		return nil
 	}
 	s.unsaved = false
-	return s.process.Checkpoint(func(g *dirchk.Group) {
-		if g.Delivery.Skipped = slices.Clone(s.tables); !s.unbegun {
-			g.Delivery.Begun = g.Generation
+	return s.process.save(func(g *dirchk.Group) {
+		if g.Input.Skipped = slices.Clone(s.tables); !s.unbegun {
+			g.Input.Met = g.Generation
 		}
 	})
 }
