@@ -33,6 +33,10 @@ type Group struct {
 	// or at a target outranks this one only if it is of the same generation.
 	Generation dirdat.ID `json:"generation"`
 	Added      time.Time `json:"added"`
+	// Task marks a batch run, SOURCEISTABLE or SPECIALRUN, which starts from nothing each time.
+	Task bool `json:"task,omitempty"`
+	// Start is what a START asked for. It holds, through crashes too, until the group is past it.
+	Start StartOptions `json:"start,omitzero"`
 
 	Capture Capture `json:"capture,omitzero"` // of an extract
 	Input   Input   `json:"input,omitzero"`   // of a pump or a replicat
@@ -50,11 +54,41 @@ type Group struct {
 	Run Run `json:"run,omitzero"`
 }
 
+// Reposition gives g a new generation, so that the place which the caller sets in
+// Input or Capture outranks any that is stored in a trail or at a target.
+func (g *Group) Reposition() {
+	g.Generation, g.Start, g.Checkpointed, g.Lag, g.RecordTime = dirdat.NewID(), StartOptions{}, time.Now(), 0, time.Time{}
+	g.Input.Began, g.Delivery.Failure = nil, nil
+	g.Output.Current = dirdat.Bookmark{Position: dirdat.Position{Seqno: g.Output.Current.Seqno}}
+}
+
+// StartOptions are the options of START.
+type StartOptions struct {
+	// CSN has the group pass over the transactions before it, and with After that one too.
+	CSN   string `json:"csn,omitempty"`
+	After bool   `json:"after,omitempty"`
+	// SetAside has a replicat discard what Delivery.Failure names. Without a failure,
+	// SetAsideTransaction takes the next transaction.
+	SetAside SetAside `json:"set_aside,omitempty"`
+}
+
+// SetAside is DISCARDRECORD or SKIPTRANSACTION.
+type SetAside string
+
+// What can be set aside.
+const (
+	SetAsideRecord      SetAside = "record"
+	SetAsideTransaction SetAside = "transaction"
+)
+
 // Capture is an extract's place in its database. The position that it resumes at
 // is in its trail; Log and Position are for people.
 type Capture struct {
 	// Begin is when BEGIN NOW was typed.
-	Begin       time.Time `json:"begin,omitzero"`
+	Begin time.Time `json:"begin,omitzero"`
+	// SkipBefore has the extract pass over what was committed earlier, until it is past that.
+	// It comes from BEGIN with a time, and from any BEGIN in ALTER.
+	SkipBefore  time.Time `json:"skip_before,omitzero"`
 	InitialLoad bool      `json:"initial_load,omitempty"`
 	Log         string    `json:"log,omitempty"`      // PostgreSQL write-ahead log
 	Position    string    `json:"position,omitempty"` // LSN 0/16B3748
@@ -79,10 +113,29 @@ type Input struct {
 	Skipped []SkippedTable `json:"skipped,omitempty"`
 }
 
-// Delivery is what a replicat remembers beside its place. A repositioning leaves it as it is.
+// Delivery is what a replicat remembers beside its place.
 type Delivery struct {
 	// Generation is the latest one of which the target has stored a checkpoint.
 	Generation dirdat.ID `json:"generation,omitzero"`
+	// Failure is the record that last abended the replicat, until it is past that.
+	Failure  *Failure `json:"failure,omitempty"`
+	Discards Discards `json:"discards,omitzero"`
+}
+
+// A Failure is the place of a record that could not be applied, and that of the first
+// record of its transaction.
+type Failure struct {
+	Record      dirdat.Position `json:"record"`
+	Transaction dirdat.Position `json:"transaction"`
+}
+
+// Discards says which part of a replicat's store of discards is still to be replayed.
+type Discards struct {
+	File     int   `json:"file"`
+	Replayed int64 `json:"replayed"`
+	Length   int64 `json:"length"`
+	// Pending counts the records between Replayed and Length.
+	Pending int64 `json:"pending"`
 }
 
 // A SkippedTable is a table whose records were passed over, the first of them at From.

@@ -91,11 +91,11 @@ func (c *capture) redefine(l *lane, announce bool) error {
 
 func (c *capture) write(l *lane, r *change.Record) error {
 	for i, route := range l.routes {
-		mapped, err := route.Apply(r)
+		outcome, err := route.Apply(r)
 		if err != nil {
 			return err
 		}
-		if mapped == nil {
+		if len(outcome.Records) == 0 {
 			if r.Op == change.Truncate && !l.warned {
 				l.warned = true
 				c.process.Log.Warnf(message.TruncateDropped,
@@ -104,6 +104,7 @@ func (c *capture) write(l *lane, r *change.Record) error {
 			}
 			continue
 		}
+		mapped := outcome.Records[0]
 		if err := c.out.append(mapped); err != nil {
 			return err
 		}

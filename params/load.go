@@ -16,8 +16,7 @@ func LoadExtract(path, group string) (*Extract, error) {
 		return nil, err
 	}
 	return &Extract{
-		File: r.file, Group: r.group, Login: r.login, Trail: r.trail, Tables: r.tables, Load: r.load,
-		CheckpointInterval: r.checkpointInterval,
+		Common: r.common(), Login: r.login, Trail: r.trail, Load: r.load,
 	}, nil
 }
 
@@ -28,8 +27,7 @@ func LoadPump(path, group string) (*Pump, error) {
 		return nil, err
 	}
 	return &Pump{
-		File: r.file, Group: r.group, Remote: r.remote, Trail: r.trail, Tables: r.tables,
-		CheckpointInterval: r.checkpointInterval,
+		Common: r.common(), Remote: r.remote, Trail: r.trail,
 	}, nil
 }
 
@@ -40,9 +38,12 @@ func LoadReplicat(path, group string) (*Replicat, error) {
 		return nil, err
 	}
 	return &Replicat{
-		File: r.file, Group: r.group, Properties: r.properties, Tables: r.tables,
-		GroupTransOps: r.groupTransOps, CheckpointInterval: r.checkpointInterval,
+		Common: r.common(), Properties: r.properties, GroupTransOps: r.groupTransOps,
 	}, nil
+}
+
+func (r *reader) common() Common {
+	return Common{File: r.file, Group: r.group, Tables: r.tables, CheckpointInterval: r.checkpointInterval}
 }
 
 // LoadManager reads mgr.prm.

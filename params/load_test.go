@@ -66,9 +66,9 @@ TABLEEXCLUDE port.scratch_*`
 func TestExtractHoweverItWasSaved(t *testing.T) {
 	later := Toggles{IgnoreDeletes: true, Truncates: GetTruncates}
 	want := Extract{
-		Group: "G", Trail: "./dirdat/k1", Load: LoadOptions{Parallelism: 3, MaxMBPS: 40}, CheckpointInterval: 2 * time.Second,
+		Trail: "./dirdat/k1", Load: LoadOptions{Parallelism: 3, MaxMBPS: 40},
 		Login: Login{URL: "postgres://h1:5432,h2:5432/shop?options=--x&a=b", User: "c##rep", Password: "Not#Real--9(!"},
-		Tables: Tables{
+		Common: Common{Group: "G", CheckpointInterval: 2 * time.Second, Tables: Tables{
 			Rules: []TableRule{
 				{Source: name(t, "port.*")},
 				{Source: Name{NamePart{Text: "pdb"}, NamePart{"Crew", true}, NamePart{`Shift "Log".1`, true}}, Toggles: later},
@@ -80,7 +80,7 @@ func TestExtractHoweverItWasSaved(t *testing.T) {
 				{Exclude: true, ObjType: "INDEX", Instr: "won't -- do"},
 				{Exclude: true, OpType: "DROP", ObjName: name(t, "c.*.*")},
 			},
-		},
+		}},
 	}
 	windows := strings.ReplaceAll(awkwardExtract, "\n", "\r\n")
 	notepad, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
@@ -109,12 +109,11 @@ table a.*;
 NoPassThru
 table b.*;`), "P")
 	checkSettings(t, got, err, Pump{
-		Group: "P", Remote: Remote{Host: "::1", Port: 7909, Compress: true, Timeout: 45 * time.Second}, Trail: "./dirdat/m1",
-		CheckpointInterval: 10 * time.Second,
-		Tables: Tables{
+		Remote: Remote{Host: "::1", Port: 7909, Compress: true, Timeout: 45 * time.Second}, Trail: "./dirdat/m1",
+		Common: Common{Group: "P", CheckpointInterval: 10 * time.Second, Tables: Tables{
 			Rules: []TableRule{{Source: name(t, "a.*"), Toggles: Toggles{Passthru: true}}, {Source: name(t, "b.*")}},
 			DDL:   DDLFilter{{}},
-		},
+		}},
 	})
 	var reported []string
 	for _, notice := range got.Notices {
@@ -139,14 +138,14 @@ map source.berth target target.berth;
 Map *.*.*
   , Target *.*.*_log, HANDLECOLLISIONS;`), "r")
 		checkSettings(t, got, err, Replicat{
-			Group: "R", Properties: properties, GroupTransOps: 5000, CheckpointInterval: 10 * time.Second,
-			Tables: Tables{
+			Properties: properties, GroupTransOps: 5000,
+			Common: Common{Group: "R", CheckpointInterval: 10 * time.Second, Tables: Tables{
 				Rules: []TableRule{
 					{Source: name(t, "source.berth"), Target: name(t, "target.berth")},
 					{Source: name(t, "*.*.*"), Target: name(t, "*.*.*_log")},
 				},
 				DDL: DDLFilter{{}},
-			},
+			}},
 		})
 	}
 }

@@ -12,14 +12,23 @@ type File struct {
 
 // Extract holds the settings of an extract that reads a database.
 type Extract struct {
-	File
-	Group string // in upper case
-	Login Login  // SOURCEDB, USERID, USERIDALIAS
-	// Trail is the path of EXTTRAIL.
-	Trail              string
-	Tables             Tables
-	Load               LoadOptions
-	CheckpointInterval time.Duration // CHECKPOINTSECS
+	Common
+	Login Login // SOURCEDB, USERID, USERIDALIAS
+	// Trail is the path of EXTTRAIL, which a batch run does not have.
+	Trail string
+	Load  LoadOptions
+	// Output is where a batch run writes.
+	Output BatchFile
+}
+
+// A BatchFile is EXTFILE or RMTFILE in an extract. Its files are numbered like a trail's.
+type BatchFile struct {
+	Path string
+	// Remote is the RMTHOST of a RMTFILE, and zero for an EXTFILE.
+	Remote        Remote
+	Purge, Append bool
+	// Megabytes is the size of one file; 0 is the default.
+	Megabytes int
 }
 
 // LoadOptions tunes the initial load.
@@ -32,13 +41,10 @@ type LoadOptions struct {
 
 // Pump holds the settings of an extract that sends a trail to another home.
 type Pump struct {
-	File
-	Group  string // in upper case
+	Common
 	Remote Remote
 	// Trail is the path of RMTTRAIL, in the other home.
-	Trail              string
-	Tables             Tables
-	CheckpointInterval time.Duration // CHECKPOINTSECS
+	Trail string
 }
 
 // Remote is RMTHOST: the manager that a pump sends to.
@@ -52,13 +58,14 @@ type Remote struct {
 
 // Replicat holds the settings of a replicat.
 type Replicat struct {
-	File
-	Group string // in upper case
+	Common
 	// Properties is the path of the properties file that TARGETDB LIBFILE names or implies.
-	Properties         string
-	Tables             Tables
-	GroupTransOps      int
-	CheckpointInterval time.Duration // CHECKPOINTSECS
+	Properties    string
+	GroupTransOps int
+	// Input is the EXTFILE or EXTTRAIL that a batch run reads.
+	Input string
+	// Delay is DEFERAPPLYINTERVAL: how long after its commit a transaction may be applied.
+	Delay time.Duration
 }
 
 // Manager holds the settings of mgr.prm.

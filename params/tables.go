@@ -16,6 +16,12 @@ type TableRule struct {
 	// Target is zero when the table keeps its name.
 	Target Name
 	Toggles
+	// Events is EVENTACTIONS, or nil.
+	Events *EventActions
+	// Errors has the REPERROR parameters above a MAP, and then its own REPERROR clauses.
+	Errors ErrorRules
+	// Predicate is the condition of SQLPREDICATE, without its WHERE.
+	Predicate string
 }
 
 // Toggles are the positional parameters. The zero value holds at the top of a file.
@@ -48,6 +54,8 @@ type DDLClause struct {
 	ObjType string // in upper case: TABLE, INDEX, …
 	ObjName Name
 	Instr   string // text within the statement, in any case
+	// Events is EVENTACTIONS, or nil.
+	Events *EventActions
 }
 
 // A DDLScope sorts DDL by whether a TABLE or MAP statement names its object.

@@ -152,8 +152,9 @@ func (f *filter) pass(record *change.Record) error {
 		return f.out.Append(record)
 	}
 	for i, route := range l.routes {
-		mapped, err := route.Apply(record)
-		if err == nil && mapped != nil {
+		outcome, err := route.Apply(record)
+		if err == nil && len(outcome.Records) > 0 {
+			mapped := outcome.Records[0]
 			l.counters[i].Count(mapped)
 			err = f.out.Append(mapped)
 		}

@@ -36,16 +36,17 @@ func (a *applier) apply(ctx context.Context, record *change.Record) error {
 	a.recounting = a.recounting && a.in.Position().Compare(a.counted) < 0
 	for i := range l.outlets {
 		o := &l.outlets[i]
-		mapped, err := o.route.Apply(record)
+		outcome, err := o.route.Apply(record)
 		if err != nil {
 			return err
 		}
-		if mapped == nil {
+		if len(outcome.Records) == 0 {
 			if record.Op == change.Truncate {
 				a.warnOfTruncate(l)
 			}
 			continue
 		}
+		mapped := outcome.Records[0]
 		if err := o.writer.Apply(ctx, mapped); err != nil {
 			return err
 		}

@@ -103,3 +103,17 @@ func FuzzRow(f *testing.F) {
 		}
 	})
 }
+
+func TestCSNsCompareInLogOrder(t *testing.T) {
+	rising := []string{"0", "9", "0/A", "11", "0/ff", "0/FFFFFFFF", "1/0", "18446744073709551615"}
+	for i := 1; i < len(rising); i++ {
+		if order, ok := change.CompareCSN([]byte(rising[i-1]), []byte(rising[i])); order != -1 || !ok {
+			t.Errorf("%s is not before %s", rising[i-1], rising[i])
+		}
+	}
+	for _, text := range []string{"", "/", "1/", "A", "-1", "1.5", "0/G", "0/@", "0/:", "1/2/3", "0/100000000", "18446744073709551616"} {
+		if change.ValidCSN([]byte(text)) {
+			t.Errorf("%q passed for a CSN", text)
+		}
+	}
+}

@@ -9,6 +9,7 @@ package control
 import (
 	"time"
 
+	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/internal/stats"
 )
@@ -29,6 +30,16 @@ const (
 	Wait Command = "wait"
 	// Reload asks an extract to load the tables that Request.Table matches again.
 	Reload Command = "reload"
+	// Report has a group write its statistics to its report, and Settings is answered
+	// with the parameter file that it read at its start, without passwords.
+	Report   Command = "report"
+	Settings Command = "settings"
+	// Resume ends the pause of an EVENTACTIONS (SUSPEND).
+	Resume Command = "resume"
+	// Rollover has an extract or a pump go on in the next file of the trail that it writes.
+	Rollover Command = "rollover"
+	// Replay has a replicat apply its discards again, and is answered when that is durable.
+	Replay Command = "replay"
 	// Start asks the manager to start Request.Group, and is answered when that runs or has failed.
 	Start Command = "start"
 )
@@ -56,6 +67,31 @@ type Response struct {
 	// Activity is a group's answer to Status, and Port the manager's.
 	Activity Activity `json:"activity,omitzero"`
 	Port     int      `json:"port,omitempty"`
+	// Text answers Settings.
+	Text     string   `json:"text,omitempty"`
+	Replayed Replayed `json:"replayed,omitzero"`
+}
+
+// Replayed is the outcome of Replay.
+type Replayed struct {
+	Applied int64 `json:"applied"`
+	// Left counts those that stay discarded, and Why is the reason of the first.
+	Left int64  `json:"left"`
+	Why  string `json:"why,omitempty"`
+}
+
+// Progress is where a group is at this moment, which may be well past its checkpoint.
+type Progress struct {
+	// AtEOF says that it has processed all that its source or trail holds.
+	AtEOF bool `json:"at_eof"`
+	// RecordTime is the commit time of the last record that this process has read, or
+	// zero, and Lag how old that record then was.
+	RecordTime time.Time     `json:"record_time,omitzero"`
+	Lag        time.Duration `json:"lag_ns"`
+	// Trail is its place in the trail that it reads, or for an extract in the one that it writes.
+	Trail dirdat.Position `json:"trail"`
+	// InTransaction counts the records so far of the transaction that it is in.
+	InTransaction uint64 `json:"in_transaction"`
 }
 
 // Activity is what a running group is doing.
@@ -64,6 +100,9 @@ type Activity struct {
 	Retrying string `json:"retrying,omitempty"`
 	// Waiting has a sentence for each thing that holds up some of the work.
 	Waiting []string `json:"waiting,omitempty"`
+	// Suspended says that it waits for Resume. Waiting then says so too.
+	Suspended bool     `json:"suspended,omitempty"`
+	Progress  Progress `json:"progress"`
 	// Load is nil unless an extract has tables to load.
 	Load *Load `json:"load,omitempty"`
 }

@@ -31,6 +31,8 @@ const (
 type Mapping struct {
 	// Warn, if set, is told once of each table that two statements send to the same target.
 	Warn func(text string)
+	// Environment is set before the first call of Routes.
+	Environment Environment
 
 	tables params.Tables
 	stage  Stage
@@ -70,6 +72,13 @@ func (m *Mapping) Named() []params.TableRule {
 		}
 	}
 	return named
+}
+
+// Unmatched lists the statements that match none of names.
+func (m *Mapping) Unmatched(names []change.TableName) []params.TableRule {
+	return slices.DeleteFunc(slices.Clone(m.tables.Rules), func(rule params.TableRule) bool {
+		return slices.ContainsFunc(names, func(name change.TableName) bool { return matches(rule.Source, name) })
+	})
 }
 
 // Select returns the tables of a database that the statements choose, in the order given. Where a name without

@@ -79,7 +79,7 @@ func TestTargets(t *testing.T) {
 			record := &change.Record{Op: change.Insert, Table: source, After: change.Row{}.AppendInt(7)}
 			want := *record
 			want.Table = &change.Table{Name: route.Target.Name, Columns: source.Columns, Key: source.Key}
-			out := must(route.Apply(record))
+			out := must(route.Apply(record)).Records[0]
 			if diff := cmp.Diff(&want, out); diff != "" || out.Table != route.Target || record.Table != source {
 				t.Errorf("%s: the record was changed by more than its name: %s", c.statements, diff)
 			}
@@ -104,7 +104,7 @@ func passed(m *mapping.Mapping, marked bool) string {
 			record.Flags = change.PassedAsDDL
 		}
 		for _, route := range must(m.Routes(source)) {
-			if out := must(route.Apply(record)); out != nil && out.Flags == change.PassedAsDDL {
+			if out := must(route.Apply(record)).Records; out != nil && out[0].Flags == change.PassedAsDDL {
 				got.WriteByte('T')
 			} else if out != nil {
 				got.WriteByte(" IUKDtRL"[op])
@@ -201,7 +201,7 @@ func TestARecordCostsNoAllocation(t *testing.T) {
 	record := &change.Record{Op: change.Insert, Table: table("a.x")}
 	target := must(m.Routes(record.Table))[0].Target
 	allocations := testing.AllocsPerRun(100, func() {
-		if must(must(m.Routes(record.Table))[0].Apply(record)).Table != target {
+		if must(must(m.Routes(record.Table))[0].Apply(record)).Records[0].Table != target {
 			t.Error("the target's definition is not one pointer")
 		}
 	})

@@ -20,6 +20,7 @@ type Route struct {
 	passes        [change.OpCount]bool
 	truncateIsDDL bool
 	out           change.Record
+	records       [2]*change.Record
 }
 
 func (m *Mapping) newRoute(source *change.Table, target change.TableName, rule params.TableRule) *Route {
@@ -76,22 +77,48 @@ func (r *Route) Unchanged() bool {
 	return r.Target == r.source
 }
 
-// Apply returns the record as the target is to get it, or nil if it does not pass. It leaves record alone. The result
-// borrows from record, and lasts until the next call on this route. An error is final.
-func (r *Route) Apply(record *change.Record) (*change.Record, error) {
+// An Outcome is what a route makes of one record.
+type Outcome struct {
+	// Records is what the target is to get: nothing, one record, or two where a before image becomes a row of its own.
+	// The second then has the SecondHalf of the pos.
+	Records []*change.Record
+	// Event is set if the record sets off EVENTACTIONS. The caller carries them out, IGNORE and DISCARD too.
+	Event *Event
+}
+
+// An Event is one firing of EVENTACTIONS.
+type Event struct {
+	*params.EventActions
+	// Values has the text of each of the SHELL command's Variables.
+	Values []string
+}
+
+// Rule returns the statement that the route comes from.
+func (r *Route) Rule() *params.TableRule { return &r.rule }
+
+// Apply leaves record alone. The outcome borrows from record, and lasts until the next call on this route. An error
+// that is about this one record wraps a *message.RowError, and leaves the route usable. Any other is final.
+func (r *Route) Apply(record *change.Record) (Outcome, error) {
+	if r.records[0] = r.apply(record); r.records[0] == nil {
+		return Outcome{}, nil
+	}
+	return Outcome{Records: r.records[:1]}, nil
+}
+
+func (r *Route) apply(record *change.Record) *change.Record {
 	if !r.admits(record) {
-		return nil, nil
+		return nil
 	}
 	markAsDDL := record.Op == change.Truncate && r.stage == FromSource && r.truncateIsDDL
 	if r.Target == r.source && !markAsDDL {
-		return record, nil
+		return record
 	}
 	r.out = *record
 	r.out.Table = r.Target
 	if markAsDDL {
 		r.out.Flags |= change.PassedAsDDL
 	}
-	return &r.out, nil
+	return &r.out
 }
 
 func (r *Route) admits(record *change.Record) bool {
