@@ -21,10 +21,15 @@ func catalog() []word {
 		),
 		in(groupFiles|managerFile, languageParameters()...),
 		in(groupFiles, groupParameters()...),
+		in(groupFiles, groupTableParameters()...),
 		in(extractFile|pumpFile, extractAndPumpParameters()...),
+		in(extractFile|pumpFile, extractAndPumpTableParameters()...),
 		in(extractFile, extractParameters()...),
+		in(extractFile, extractTableParameters()...),
 		in(pumpFile, pumpParameters()...),
+		in(pumpFile, pumpTableParameters()...),
 		in(replicatFile, replicatParameters()...),
+		in(replicatFile, replicatTableParameters()...),
 		in(managerFile, managerParameters()...),
 		in(globalsFile, globalParameters()...),
 	)
@@ -51,16 +56,8 @@ func languageParameters() []word {
 
 func groupParameters() []word {
 	return []word{
-		honoured("SOURCECATALOG catalog", "Gives its catalog to the two-part source names below it.", (*reader).sourceCatalog),
-		honoured("GETINSERTS|IGNOREINSERTS", "Passes or drops inserts for the statements below it. Default: GETINSERTS.", (*reader).toggle),
-		honoured("GETUPDATES|IGNOREUPDATES", "Passes or drops updates for the statements below it. Default: GETUPDATES.", (*reader).toggle),
-		honoured("GETDELETES|IGNOREDELETES", "Passes or drops deletes for the statements below it. Default: GETDELETES.", (*reader).toggle),
-		honoured("GETTRUNCATES|IGNORETRUNCATES", "Passes or drops truncates for the statements below it. With neither, DDL decides.", (*reader).toggle),
 		honoured("CHECKPOINTSECS seconds", "Sets the time between checkpoints. Default: 10.", (*reader).checkpointSecs),
 
-		notBuilt("SCHEMAEXCLUDE|CATALOGEXCLUDE name", "Takes a schema or a catalog out.").meanwhile("write TABLEEXCLUDE or MAPEXCLUDE with schema.*"),
-		notBuilt("EXCLUDEWILDCARDOBJECTSONLY", "Makes exclusions spare the tables that are named in full."),
-		notBuilt("GETUPDATEBEFORES|IGNOREUPDATEBEFORES", "Keeps or drops the before images of updates."),
 		notBuilt("REPORTCOUNT [EVERY] n RECORDS|SECONDS|MINUTES|HOURS [, RATE]", "Writes progress to the report.").meanwhile("remove it, and use the command STATS"),
 		notBuilt("REPORT|REPORTROLLOVER|DISCARDROLLOVER [AT hh:mi] [ON day]", "Writes statistics, or ages a file, on a schedule."),
 		notBuilt("DISCARDFILE file [, APPEND|PURGE] [, MEGABYTES n]", "Names the file for rejected records.").meanwhile("remove it, since no record is ever discarded"),
@@ -69,7 +66,6 @@ func groupParameters() []word {
 		notBuilt("CHECKPARAMS", "Checks the file and exits."),
 		notBuilt("CACHEMGR CACHESIZE size [, CACHEDIRECTORY path]", "Bounds the memory for open transactions."),
 		notBuilt("SQLEXEC 'sql' [EVERY n unit|ONEXIT]", "Runs SQL."),
-		notBuilt("IGNOREAPPLOPS|GETREPLICATES|IGNOREREPLICATES", "Chooses changes by who made them."),
 		withOptions("DDLOPTIONS option, …", "Tunes the handling of DDL.",
 			notBuilt("REPORT|GETAPPLOPS|IGNOREAPPLOPS|GETREPLICATES|IGNOREREPLICATES", "Reports DDL, or chooses it by who ran it."),
 			noEffect("ADDTRANDATA|UPDATEMETADATA", "Follows new and changed tables.", alwaysSo),
@@ -83,7 +79,6 @@ func groupParameters() []word {
 			refused("ENABLE_INSTANTIATION_FILTERING", "Skips what Data Pump has loaded.", "load with ADD EXTRACT … INITIALLOAD instead"),
 		),
 
-		noEffect("GETAPPLOPS", "Captures the changes of applications.", alwaysSo),
 		noEffect("STATOPTIONS RESETREPORTSTATS|REPORTFETCH|REPORTDETAIL", "Shapes statistics.", "statistics have one layout"),
 		noEffect("EOFDELAY|EOFDELAYCSECS|FLUSHSECS|FLUSHCSECS n", "Sets how often to poll or flush.", "trails are flushed and read as soon as they are idle"),
 		noEffect("NUMFILES|ALLOCFILES|FUNCTIONSTACKSIZE n", "Sizes internal tables.", ownBuffers),
@@ -91,21 +86,17 @@ func groupParameters() []word {
 		noEffect("WILDCARDRESOLVE DYNAMIC", "Sets when wildcards are resolved.", "a table is resolved when it is first met"),
 		noEffect("BR|RECOVERYOPTIONS option, …", "Tunes recovery.", "a group recovers from its trail and its checkpoint"),
 		noEffect("TRACE|TRACE2|WARNRATE value", "Traces, or paces warnings.", "there are no trace files, and each warning is reported"),
-		noEffect("NOTRIMSPACES|NOTRIMVARSPACES|NOSPACESTONULL", "Leaves spaces alone.", alwaysSo),
 		noEffect("DECRYPTTRAIL [algorithm]", "Decrypts the input trail.", "the header of a trail says how to read it"),
 
 		refused("CUSEREXIT|VAM library …", "Loads a plug-in.", noPlugIns),
 		refused("FORMATASCII|FORMATSQL|FORMATXML|OUTPUTFORMAT …", "Writes text in place of a trail.", "a trail has one format; add a replicat that writes files"),
 		refused("SOURCECHARSET|CHARMAP|REPLACEBADCHAR|REPLACEBADNUM|SOURCETIMEZONE|COLMATCH …", "Alters values.", exactValues),
-		refused("TRIMSPACES|TRIMVARSPACES|SPACESTONULL", "Alters spaces.", exactValues),
 	}
 }
 
 func extractAndPumpParameters() []word {
 	return []word{
 		honoured("EXTRACT group", "Names the group. It must be the group that reads this file.", (*reader).groupName),
-		honoured("TABLE table;", "Selects tables.", (*reader).tableRule),
-		honoured("TABLEEXCLUDE table", "Takes tables out of every TABLE, above or below it.", (*reader).exclude),
 		notBuilt("RMTFILE file [, PURGE|APPEND] [, MEGABYTES n]", "Names the remote file of a one-off run."),
 		notBuilt("ENCRYPTTRAIL [AES128|AES192|AES256] [KEYNAME key]", "Encrypts the trails below it."),
 		noEffect("NOENCRYPTTRAIL", "Leaves the trails below it in the clear.", alwaysSo),
@@ -119,14 +110,10 @@ func extractParameters() []word {
 		honoured("USERID user [, PASSWORD password]", "Gives the login, in place of the URL's.", (*reader).userID),
 		honoured("USERIDALIAS alias [DOMAIN domain]", "Takes the login from the credential store.", (*reader).userID),
 		honoured("EXTTRAIL trail", "Names the one trail that the extract writes.", (*reader).outputTrail),
-		honoured(ddlSyntax, "Selects the DDL that goes into the trail. Default: none.", (*reader).ddl),
 		honoured("LOADOPTIONS [PARALLELISM n] [, MAXMBPS n]", "Sets how many readers load tables at once, and the most megabytes they read in a second.", (*reader).loadOptions),
 
 		notBuilt("RMTHOST|RMTTRAIL …", "Sends to another home with no pump.").meanwhile("write an EXTTRAIL, and send it with a pump: ADD EXTRACT <group>, EXTTRAILSOURCE <trail>"),
 		notBuilt("SOURCEISTABLE", "Makes the run a one-off load.").meanwhile("load with ADD EXTRACT … INITIALLOAD instead"),
-		notBuilt("NOLOGALLSUPCOLS", "Drops the before values of logged columns."),
-		notBuilt("COMPRESSUPDATES|NOCOMPRESSUPDATES|NONCOMPRESSEDUPDATES|COMPRESSDELETES|NOCOMPRESSDELETES", "Keeps some or all columns of a change.").
-			meanwhile("remove it: the trail has every column that the source logs, which is all of them after ADD TRANDATA … ALLCOLS"),
 		notBuilt("WARNLONGTRANS time [, CHECKINTERVAL time]", "Warns of transactions that stay open."),
 		withOptions("TRANLOGOPTIONS option, …", "Tunes the reading of the log.",
 			notBuilt("EXCLUDEUSER|EXCLUDEUSERID|EXCLUDETAG|FILTERTABLE value", "Drops transactions by who made them."),
@@ -145,22 +132,17 @@ func extractParameters() []word {
 			refused("PROCESSTHREADS SELECT|EXCEPT threads", "Reads only some logs.", "it would drop the changes of the other threads; remove it"),
 		),
 
-		noEffect("LOGALLSUPCOLS", "Keeps the before values of all logged columns.", alwaysSo),
 		noEffect("UPDATERECORDFORMAT FULL|COMPACT", "Puts both images of an update in one record.", "both images are always in one record"),
 		refused("SEQUENCE sequence;", "Replicates sequences.", "sequences are not captured, so those of a target would fall behind; remove it, and set them when you switch over"),
 	}
 }
 
-const ddlSyntax = "DDL [INCLUDE|EXCLUDE [ALL|MAPPED|UNMAPPED|OTHER] [OPTYPE operation] [OBJTYPE 'type'] [OBJNAME table] [INSTR 'text'] [SOURCECATALOG catalog]] …"
-
 func pumpParameters() []word {
 	return []word{
 		honoured("RMTHOST host, MGRPORT port [, COMPRESS] [, TIMEOUT seconds]", "Names the manager to send to. Default TIMEOUT: 60.", (*reader).remoteHost),
 		honoured("RMTTRAIL trail", "Names the one trail that the pump writes in the other home.", (*reader).outputTrail),
-		honoured("PASSTHRU|NOPASSTHRU", "Sends every record of the tables below it, undecoded. Default: NOPASSTHRU.", (*reader).toggle),
 		notBuilt("EXTTRAIL trail", "Writes a local trail.").meanwhile("let the replicat read the extract's trail, or write RMTHOST and RMTTRAIL"),
 		noEffect("SOURCEDB|USERID|USERIDALIAS login [, PASSWORD password | USERID … | USERIDALIAS …]", "Logs in to look up definitions.", "a pump finds the definitions in the trail"),
-		noEffect("DDL [INCLUDE ALL|MAPPED]", "Selects DDL. Any narrower filter is refused.", "a pump passes all DDL").readBy((*reader).ddl),
 		noEffect("SEQUENCE sequence;", "Sends sequences.", "no trail holds sequences"),
 		noEffect("WARNLONGTRANS time [, CHECKINTERVAL time]", "Warns of transactions that stay open.", "a trail holds only committed transactions"),
 	}
@@ -171,25 +153,14 @@ func replicatParameters() []word {
 	return []word{
 		honoured("REPLICAT group", "Names the group. It must be the group that reads this file.", (*reader).groupName),
 		honoured("TARGETDB LIBFILE libggjava.so [SET property=file]", "Writes files as a properties file says. Default: dirprm/<group>.properties. No library is loaded.", (*reader).targetDB),
-		honoured("MAP table, TARGET table;", "Applies tables under a target's name. Tables that no MAP names are skipped.", (*reader).tableRule),
-		honoured("MAPEXCLUDE table", "Takes source tables out of every MAP, above or below it.", (*reader).exclude),
 		honoured("GROUPTRANSOPS n", "Sets the least number of operations that are applied together. Default: 1000.", (*reader).transOps),
-		honoured(ddlSyntax, "Selects the DDL in the trail that is applied. Default: all.", (*reader).ddl),
 
-		notBuilt("TABLE table, EVENTACTIONS (…);", "Acts on a table that is not applied.").meanwhile("to apply a table, write MAP"),
 		notBuilt("SPECIALRUN", "Makes the run a one-off load."),
-		notBuilt("REPERROR (code, response)", "Sets the response to an error."),
-		notBuilt("DDLERROR code IGNORE|DISCARD|ABEND", "Sets the response to an error in DDL."),
-		notBuilt("INSERTALLRECORDS|INSERTUPDATES|INSERTDELETES|INSERTMISSINGUPDATES", "Applies operations as inserts."),
-		notBuilt("UPDATEINSERTS|UPDATEDELETES|OVERRIDEDUPS", "Applies operations as updates."),
 		notBuilt("APPLYNOOPUPDATES|ALLOWNOOPUPDATES", "Applies or tolerates an update that changes nothing."),
 		notBuilt("HANDLETPKUPDATE", "Survives keys that collide for a moment."),
-		notBuilt("ALLOWDUPTARGETMAP", "Applies a table to the same target twice."),
 		notBuilt("DEFERAPPLYINTERVAL n unit", "Delays apply."),
 
 		noEffect("USERID|USERIDALIAS login [, PASSWORD password]", "Logs in to a database target.", "a replicat that writes files logs in to no database"),
-		noEffect("NOINSERTALLRECORDS|NOINSERTUPDATES|NOINSERTDELETES|NOINSERTMISSINGUPDATES|NOUPDATEINSERTS|NOUPDATEDELETES|NOOVERRIDEDUPS", "Applies each operation as it is.", alwaysSo),
-		noEffect("HANDLECOLLISIONS|NOHANDLECOLLISIONS", "Tolerates duplicate and missing rows.", onlyAppended),
 		noEffect("SOURCEDEFS|ASSUMETARGETDEFS [file]", "Says where definitions come from. OVERRIDE is refused.", "each trail file describes its own tables").readBy((*reader).definitions),
 		noEffect("BATCHSQL [option n] …", "Batches statements.", databasesOnly),
 		noEffect("MAXTRANSOPS n", "Splits large transactions.", "memory does not grow with the size of a transaction"),
