@@ -10,6 +10,10 @@ const (
 	noPlugIns    = "Trailgate loads no plug-ins, and skipping this one could change the data; remove it only if the data is right without it"
 	wholeRows    = "the source is not queried for single rows; remove it, and log whole rows with ADD TRANDATA … ALLCOLS"
 	exactValues  = "Trailgate passes values on exactly as the source has them; remove it, and convert them where they are read"
+	usePump      = "write an EXTTRAIL, and send it with a pump: ADD EXTRACT <group>, EXTTRAILSOURCE <trail>"
+	useLoad      = "load with ADD EXTRACT … INITIALLOAD instead"
+	noSuchThing  = "there is no such thing to set"
+	oracleOnly   = "it concerns only an Oracle database"
 )
 
 // catalog is the table of parameters: every word that a parameter file may start a statement with, and its verdict.
@@ -18,9 +22,11 @@ func catalog() []word {
 	return slices.Concat(
 		in(allFiles,
 			honoured("CHARSET UTF-8|ASCII", "Names the encoding of this file. Any other is refused.", (*reader).charset),
+			noEffect("USEIPV4|USEIPV6", "Chooses a version of IP.", "an address is used in the version that it has"),
 		),
 		in(groupFiles|managerFile, languageParameters()...),
 		in(groupFiles, groupParameters()...),
+		in(groupFiles, idleGroupParameters()...),
 		in(groupFiles, groupTableParameters()...),
 		in(extractFile|pumpFile, extractAndPumpParameters()...),
 		in(extractFile|pumpFile, extractAndPumpTableParameters()...),
@@ -48,161 +54,74 @@ func languageParameters() []word {
 		notBuilt("MACROCHAR character", "Replaces # as the start of a macro's name."),
 		notBuilt("INCLUDE|OBEY file", "Reads another file in place.").meanwhile("copy the text of that file here"),
 		noEffect("LIST|NOLIST|CMDTRACE [ON|OFF|DETAIL]", "Shapes the echo of the file.", "the report always shows the whole file"),
-		notBuilt("SETENV (name = value)", "Sets an environment variable. NLS_LANG and ORACLE_HOME are accepted, to no effect.").readBy((*reader).setEnv),
-		notBuilt("GETENV (name)", "Prints an environment variable in the report."),
+		honoured("SETENV (name = value)", "Sets an environment variable, for the lines below it and for the process. Repeatable.", (*reader).setEnv),
+		honoured("GETENV (name)", "Prints an environment variable in the report, unless it is a secret. Repeatable.", (*reader).getEnv),
 		refused("DEFSFILE file", "Names the output of DEFGEN.", "this file is for DEFGEN, a step that is not needed, since each trail file describes its own tables"),
 	}
 }
 
 func groupParameters() []word {
+	const schedule = " [AT hh:mi] [ON day]"
 	return []word{
 		honoured("CHECKPOINTSECS seconds", "Sets the time between checkpoints. Default: 10.", (*reader).checkpointSecs),
+		honoured("CHECKPARAMS", "Makes the process check this file and stop.", (*reader).checkParams),
+		honoured("BEGIN time", "Passes over transactions that were committed before this time.", (*reader).begin),
+		honoured("END time|RUNTIME", "Stops at the first transaction committed after this time, or after the start of the run.", (*reader).end),
+		honoured("REPORTCOUNT [EVERY] n [RECORDS|SECONDS|MINUTES|HOURS] [, RATE]", "Writes the count of records to the report, with RATE also their rate.", (*reader).reportCount),
+		honoured("REPORT"+schedule, "Writes statistics to the report on a schedule. Repeatable.", (*reader).schedule),
+		honoured("REPORTROLLOVER"+schedule, "Starts a new report on a schedule. Repeatable.", (*reader).schedule),
+		honoured("DISCARDFILE [file] [, APPEND|PURGE] [, MEGABYTES n]", "Names the file that shows discarded records. Default: dirrpt/<GROUP>.dsc, aged at each start.", (*reader).discardFile),
+		honoured("DISCARDROLLOVER"+schedule, "Starts a new discard file on a schedule. Repeatable.", (*reader).schedule),
 
-		notBuilt("REPORTCOUNT [EVERY] n RECORDS|SECONDS|MINUTES|HOURS [, RATE]", "Writes progress to the report.").meanwhile("remove it, and use the command STATS"),
-		notBuilt("REPORT|REPORTROLLOVER|DISCARDROLLOVER [AT hh:mi] [ON day]", "Writes statistics, or ages a file, on a schedule."),
-		notBuilt("DISCARDFILE file [, APPEND|PURGE] [, MEGABYTES n]", "Names the file for rejected records.").meanwhile("remove it, since no record is ever discarded"),
-		notBuilt("BEGIN|END time", "Bounds a one-off run."),
-		notBuilt("EXTFILE file [, PURGE|APPEND] [, MEGABYTES n]", "Names the file of a one-off run."),
-		notBuilt("CHECKPARAMS", "Checks the file and exits."),
-		notBuilt("CACHEMGR CACHESIZE size [, CACHEDIRECTORY path]", "Bounds the memory for open transactions."),
 		notBuilt("SQLEXEC 'sql' [EVERY n unit|ONEXIT]", "Runs SQL."),
 		withOptions("DDLOPTIONS option, …", "Tunes the handling of DDL.",
-			notBuilt("REPORT|GETAPPLOPS|IGNOREAPPLOPS|GETREPLICATES|IGNOREREPLICATES", "Reports DDL, or chooses it by who ran it."),
+			honoured("REPORT", "Writes each DDL statement to the report.", (*reader).reportDDL),
+			noEffect("NOREPORT|GETAPPLOPS", "Keeps DDL out of the report, or takes the DDL of applications.", alwaysSo),
+			noEffect("GETREPLICATES|IGNOREREPLICATES", "Takes or drops the DDL of replicats.", "no replicat runs DDL in a database"),
+			notBuilt("IGNOREAPPLOPS", "Drops the DDL of applications."),
 			noEffect("ADDTRANDATA|UPDATEMETADATA", "Follows new and changed tables.", alwaysSo),
+			noEffect("ABEND|RETRYOP|NOTAG|NOCROSSRENAME|CAPTUREGLOBALTEMPTABLE", "Tunes DDL in a database.", oracleOnly),
+			noEffect("RETRYDELAY|MAXRETRIES n", "Paces ADDTRANDATA.", oracleOnly),
 		),
 		withOptions("DBOPTIONS option, …", "Tunes the connection to a database.",
 			notBuilt("HOST|CONNECTIONPORT value", "Gives the address of MySQL."),
-			notBuilt("DEFERREFCONST|SUPPRESSTRIGGERS|NOSUPPRESSTRIGGERS", "Defers foreign keys or mutes triggers."),
-			notBuilt("SETTAG tag", "Tags the replicat's own changes."),
+			noEffect("DEFERREFCONST|SUPPRESSTRIGGERS|NOSUPPRESSTRIGGERS|LIMITROWS|NOLIMITROWS", "Sets how a target checks and applies rows.", databasesOnly),
+			noEffect("SETTAG tag", "Tags the replicat's own changes.", databasesOnly),
 			noEffect("ALLOWUNUSEDCOLUMN", "Tolerates unused columns.", alwaysSo),
 			noEffect("INTEGRATEDPARAMS (…)", "Tunes Oracle's apply server.", "there is no such server"),
-			refused("ENABLE_INSTANTIATION_FILTERING", "Skips what Data Pump has loaded.", "load with ADD EXTRACT … INITIALLOAD instead"),
+			noEffect("FETCHBATCHSIZE|LOBBUFSIZE|LOBWRITESIZE|XMLBUFSIZE|REPARSELOBSQL n", "Sizes buffers.", ownBuffers),
+			refused("ENABLE_INSTANTIATION_FILTERING", "Skips what Data Pump has loaded.", useLoad),
 		),
 
+		refused("CUSEREXIT|VAM library …", "Loads a plug-in.", noPlugIns),
+		refused("FORMATASCII|FORMATSQL|FORMATXML|OUTPUTFORMAT|NOHEADERS …", "Writes text in place of a trail.", "a trail has one format; add a replicat that writes files"),
+		refused("SOURCECHARSET|CHARMAP|REPLACEBADCHAR|REPLACEBADNUM|SOURCETIMEZONE|COLMATCH …", "Alters values.", exactValues),
+		refused("SESSIONCHARSET|TRAILCHARSET|TRAILCHARSETASCII|TRAILCHARSETEBCDIC|ASCIITOEBCDIC|EBCDICTOASCII|NOCHARSETCONVERSION|NOBINARYCHARS …", "Converts text.", exactValues),
+		refused("NODISCARDFILE", "Writes no discard file.", "a discarded record is always shown somewhere; remove it"),
+		notBuilt("MAXDISCARDRECS|ABORTDISCARDRECS n", "Limits the records in the discard file.").meanwhile("bound the file with MEGABYTES in DISCARDFILE"),
+		notBuilt("EXCLUDETAG tag", "Drops changes by their tag."),
+		notBuilt("DDLSUBST 'old' WITH 'new'", "Rewrites the text of DDL."),
+		notBuilt("PARTITION|PARTITIONEXCLUDE|EXCLUDEHIDDENCOLUMNS|PROCEDURE …", "Selects partitions, hidden columns or calls of procedures."),
+	}
+}
+
+// idleGroupParameters tune machinery that Trailgate does not have, or that needs no tuning.
+func idleGroupParameters() []word {
+	return []word{
+		noEffect("CACHEMGR|TRANSMEMORY|LOBMEMORY|BLOBMEMORY option, …", "Bounds the memory for open transactions.", "memory does not grow with the size of a transaction"),
 		noEffect("STATOPTIONS RESETREPORTSTATS|REPORTFETCH|REPORTDETAIL", "Shapes statistics.", "statistics have one layout"),
 		noEffect("EOFDELAY|EOFDELAYCSECS|FLUSHSECS|FLUSHCSECS n", "Sets how often to poll or flush.", "trails are flushed and read as soon as they are idle"),
-		noEffect("NUMFILES|ALLOCFILES|FUNCTIONSTACKSIZE n", "Sizes internal tables.", ownBuffers),
+		noEffect("NUMFILES|ALLOCFILES|FUNCTIONSTACKSIZE|MAXFETCHSTATEMENTS n", "Sizes internal tables.", ownBuffers),
 		noEffect("DYNAMICRESOLUTION|NODYNAMICRESOLUTION", "Sets when tables are resolved.", "a table is resolved when it is first met"),
 		noEffect("WILDCARDRESOLVE DYNAMIC", "Sets when wildcards are resolved.", "a table is resolved when it is first met"),
 		noEffect("BR|RECOVERYOPTIONS option, …", "Tunes recovery.", "a group recovers from its trail and its checkpoint"),
-		noEffect("TRACE|TRACE2|WARNRATE value", "Traces, or paces warnings.", "there are no trace files, and each warning is reported"),
+		noEffect("TRACE|TRACE2|TLTRACE|WARNRATE value", "Traces, or paces warnings.", "there are no trace files, and each warning is reported"),
 		noEffect("DECRYPTTRAIL [algorithm]", "Decrypts the input trail.", "the header of a trail says how to read it"),
-
-		refused("CUSEREXIT|VAM library …", "Loads a plug-in.", noPlugIns),
-		refused("FORMATASCII|FORMATSQL|FORMATXML|OUTPUTFORMAT …", "Writes text in place of a trail.", "a trail has one format; add a replicat that writes files"),
-		refused("SOURCECHARSET|CHARMAP|REPLACEBADCHAR|REPLACEBADNUM|SOURCETIMEZONE|COLMATCH …", "Alters values.", exactValues),
-	}
-}
-
-func extractAndPumpParameters() []word {
-	return []word{
-		honoured("EXTRACT group", "Names the group. It must be the group that reads this file.", (*reader).groupName),
-		notBuilt("RMTFILE file [, PURGE|APPEND] [, MEGABYTES n]", "Names the remote file of a one-off run."),
-		notBuilt("ENCRYPTTRAIL [AES128|AES192|AES256] [KEYNAME key]", "Encrypts the trails below it."),
-		noEffect("NOENCRYPTTRAIL", "Leaves the trails below it in the clear.", alwaysSo),
-		refused("RMTTASK REPLICAT, GROUP group", "Starts a load in another home.", "a peer can start nothing; load with ADD EXTRACT … INITIALLOAD instead"),
-	}
-}
-
-func extractParameters() []word {
-	return []word{
-		honoured("SOURCEDB url [, USERID user, PASSWORD password | USERIDALIAS alias [DOMAIN domain]]", "Names the database to capture from.", (*reader).sourceDB),
-		honoured("USERID user [, PASSWORD password]", "Gives the login, in place of the URL's.", (*reader).userID),
-		honoured("USERIDALIAS alias [DOMAIN domain]", "Takes the login from the credential store.", (*reader).userID),
-		honoured("EXTTRAIL trail", "Names the one trail that the extract writes.", (*reader).outputTrail),
-		honoured("LOADOPTIONS [PARALLELISM n] [, MAXMBPS n]", "Sets how many readers load tables at once, and the most megabytes they read in a second.", (*reader).loadOptions),
-
-		notBuilt("RMTHOST|RMTTRAIL …", "Sends to another home with no pump.").meanwhile("write an EXTTRAIL, and send it with a pump: ADD EXTRACT <group>, EXTTRAILSOURCE <trail>"),
-		notBuilt("SOURCEISTABLE", "Makes the run a one-off load.").meanwhile("load with ADD EXTRACT … INITIALLOAD instead"),
-		notBuilt("WARNLONGTRANS time [, CHECKINTERVAL time]", "Warns of transactions that stay open."),
-		withOptions("TRANLOGOPTIONS option, …", "Tunes the reading of the log.",
-			notBuilt("EXCLUDEUSER|EXCLUDEUSERID|EXCLUDETAG|FILTERTABLE value", "Drops transactions by who made them."),
-			notBuilt("SOURCE_OS_TIMEZONE|PERFORMANCEPROFILE value", "Sets the zone of commit times, or fetch sizes."),
-			noEffect("INTEGRATEDPARAMS (…)", "Tunes Oracle's mining server.", "there is no such server"),
-			noEffect("DBLOGREADER", "Reads the log through the database.", alwaysSo),
-			noEffect("DBLOGREADERBUFSIZE|BUFSIZE|_READAHEADCOUNT n", "Sizes buffers.", ownBuffers),
-			noEffect("ASMUSER|ASMPASSWORD value", "Logs in to ASM.", "the log is read through the database"),
-		),
-		withOptions("FETCHOPTIONS option, …", "Tunes queries for columns that the log lacks.",
-			noEffect("USESNAPSHOT|NOUSESNAPSHOT|USELATESTVERSION|NOUSELATESTVERSION", "Sets which version of a row is fetched.", "the source is not queried for single rows"),
-			refused("FETCHPKUPDATECOLS|MISSINGCOLS", "Fetches missing columns.", wholeRows),
-		),
-		withOptions("THREADOPTIONS option, …", "Tunes the readers of RAC logs.",
-			noEffect("MAXCOMMITPROPAGATIONDELAY|IOLATENCY|INQUEUESIZE|OUTQUEUESIZE|EOFDELAYMS n", "Paces the readers.", "the database merges its own logs"),
-			refused("PROCESSTHREADS SELECT|EXCEPT threads", "Reads only some logs.", "it would drop the changes of the other threads; remove it"),
-		),
-
-		noEffect("UPDATERECORDFORMAT FULL|COMPACT", "Puts both images of an update in one record.", "both images are always in one record"),
-		refused("SEQUENCE sequence;", "Replicates sequences.", "sequences are not captured, so those of a target would fall behind; remove it, and set them when you switch over"),
-	}
-}
-
-func pumpParameters() []word {
-	return []word{
-		honoured("RMTHOST host, MGRPORT port [, COMPRESS] [, TIMEOUT seconds]", "Names the manager to send to. Default TIMEOUT: 60.", (*reader).remoteHost),
-		honoured("RMTTRAIL trail", "Names the one trail that the pump writes in the other home.", (*reader).outputTrail),
-		notBuilt("EXTTRAIL trail", "Writes a local trail.").meanwhile("let the replicat read the extract's trail, or write RMTHOST and RMTTRAIL"),
-		noEffect("SOURCEDB|USERID|USERIDALIAS login [, PASSWORD password | USERID … | USERIDALIAS …]", "Logs in to look up definitions.", "a pump finds the definitions in the trail"),
-		noEffect("SEQUENCE sequence;", "Sends sequences.", "no trail holds sequences"),
-		noEffect("WARNLONGTRANS time [, CHECKINTERVAL time]", "Warns of transactions that stay open.", "a trail holds only committed transactions"),
-	}
-}
-
-func replicatParameters() []word {
-	const databasesOnly = "it tunes a database target"
-	return []word{
-		honoured("REPLICAT group", "Names the group. It must be the group that reads this file.", (*reader).groupName),
-		honoured("TARGETDB LIBFILE libggjava.so [SET property=file]", "Writes files as a properties file says. Default: dirprm/<group>.properties. No library is loaded.", (*reader).targetDB),
-		honoured("GROUPTRANSOPS n", "Sets the least number of operations that are applied together. Default: 1000.", (*reader).transOps),
-
-		notBuilt("SPECIALRUN", "Makes the run a one-off load."),
-		notBuilt("APPLYNOOPUPDATES|ALLOWNOOPUPDATES", "Applies or tolerates an update that changes nothing."),
-		notBuilt("HANDLETPKUPDATE", "Survives keys that collide for a moment."),
-		notBuilt("DEFERAPPLYINTERVAL n unit", "Delays apply."),
-
-		noEffect("USERID|USERIDALIAS login [, PASSWORD password]", "Logs in to a database target.", "a replicat that writes files logs in to no database"),
-		noEffect("SOURCEDEFS|ASSUMETARGETDEFS [file]", "Says where definitions come from. OVERRIDE is refused.", "each trail file describes its own tables").readBy((*reader).definitions),
-		noEffect("BATCHSQL [option n] …", "Batches statements.", databasesOnly),
-		noEffect("MAXTRANSOPS n", "Splits large transactions.", "memory does not grow with the size of a transaction"),
-		noEffect("MAP_PARALLELISM|APPLY_PARALLELISM|MIN_APPLY_PARALLELISM|MAX_APPLY_PARALLELISM|SPLIT_TRANS_RECS n", "Tunes a parallel replicat.", databasesOnly),
-		noEffect("PURGEOLDEXTRACTS", "Deletes trail files that have been read.", "only the manager purges, by the PURGEOLDEXTRACTS of mgr.prm"),
-		refused("BULKLOAD", "Loads through SQL*Loader.", "load with ADD EXTRACT … INITIALLOAD instead"),
-	}
-}
-
-func managerParameters() []word {
-	return []word{
-		honoured("PORT port", "Sets the loopback port on which pumps connect. Default: 7809.", (*reader).managerPort),
-		honoured("AUTOSTART ER|EXTRACT|REPLICAT group", "Starts these groups with the manager. Repeatable.", (*reader).autoStart),
-		honoured("AUTORESTART ER|EXTRACT|REPLICAT group [, RETRIES n] [, WAITMINUTES|WAITSECONDS n] [, RESETMINUTES|RESETSECONDS n]",
-			"Restarts these groups after an abend. Repeatable; the last that matches a group counts. Defaults: 2 retries, wait 2 minutes, reset 120 minutes.", (*reader).autoRestart),
-		honoured("PURGEOLDEXTRACTS trail [, USECHECKPOINTS] [, MINKEEPHOURS|MINKEEPDAYS n] [, MINKEEPFILES n] [, FREQUENCYMINUTES|FREQUENCYHOURS n]",
-			"Deletes trail files that every reader is past and that both minimums allow. Repeatable. Defaults: 1 file, every CHECKMINUTES.", (*reader).purgeOldExtracts),
-		honoured("CHECKMINUTES n", "Sets the time between rounds of housekeeping. Default: 10.", (*reader).checkMinutes),
-
-		notBuilt("ACCESSRULE, PROG program, IPADDR address, ALLOW|DENY", "Narrows who may connect.").meanwhile("remove it: only this host can connect"),
-		notBuilt("LAGINFOSECONDS|LAGINFOMINUTES|LAGINFOHOURS|LAGCRITICALSECONDS|LAGCRITICALMINUTES|LAGCRITICALHOURS n", "Logs lag above a threshold."),
-		notBuilt("LAGREPORTMINUTES|LAGREPORTHOURS n", "Sets how often lag is checked."),
-		notBuilt("DOWNREPORTMINUTES|DOWNREPORTHOURS|UPREPORTMINUTES|UPREPORTHOURS|DOWNCRITICAL [n]", "Keeps logging stopped or running groups."),
-		notBuilt("BOOTDELAYMINUTES n", "Delays the manager's work at its start."),
-		notBuilt("STARTUPVALIDATIONDELAY|STARTUPVALIDATIONDELAYCSECS n", "Checks that a group lives some time after START.").meanwhile("remove it: START waits until the group runs or has failed"),
-
-		noEffect("DYNAMICPORTLIST|DYNAMICPORTREASSIGNDELAY value, …", "Gives ports to collectors.", "the collector listens on the manager's port"),
-		noEffect("SOURCEDB|USERID|USERIDALIAS login [, PASSWORD password | USERID … | USERIDALIAS …]", "Logs in for upkeep.", "the manager connects to no database"),
-		noEffect("PURGEDDLHISTORY|PURGEMARKERHISTORY|PURGEOLDTASKS [EXTRACT|REPLICAT] …", "Purges history tables and tasks.", "there are no such tables or tasks"),
-		noEffect("SYSLOG level", "Chooses what goes to the system log.", "events go to ggserr.log only"),
-	}
-}
-
-func globalParameters() []word {
-	return []word{
-		honoured("ALLOWOUTPUTDIR directory", "Lets pumps of other homes write trails there. Repeatable.", (*reader).allowOutputDir),
-		notBuilt("CHECKPOINTTABLE|HEARTBEATTABLE table", "Names a table of the product's own."),
-		notBuilt("GGSCHEMA schema", "Names the schema of the product's own tables.").meanwhile("remove it, and keep that schema out with TABLEEXCLUDE"),
-		notBuilt("NOUSEANSISQLQUOTES", "Makes double quotes mark literals."),
-		noEffect("USEANSISQLQUOTES|TRAIL_SEQLEN_9D", "Makes double quotes mark names, or numbers trail files with nine digits.", alwaysSo),
-		noEffect("ENABLEMONITORING|MGRSERVNAME|MAXGROUPS [value]", "Sets up a monitoring server, a Windows service or a limit on groups.", "there is no such thing to set"),
-		noEffect("SYSLOG level", "Chooses what goes to the system log.", "events go to ggserr.log only"),
-		refused("TRAIL_SEQLEN_6D", "Numbers trail files with six digits.", "trail files have nine digits; remove it"),
+		noEffect("BINARYCHARS|CHARSETCONVERSION|NODUPMSGSUPPRESSION", "Keeps every character, or every message.", alwaysSo),
+		noEffect("TCPSOURCETIMER|NOTCPSOURCETIMER", "Corrects commit times for the clock of another host.", "commit times stay as the source gave them"),
+		noEffect("ENABLE_HEARTBEAT_TABLE|DISABLE_HEARTBEAT_TABLE|DISABLEHEARTBEAT|NOTRACETABLE|USETHREADS|NOUSETHREADS", "Switches a helper table or thread.", noSuchThing),
+		noEffect("PTKCAPTUREPROCSTATS|PTKCAPTURECACHEMGR|PTKCAPTUREIFT|PTKCAPTURENETWORK|PTKCAPTUREQUEUESTATS|PTKCAPTURETABLESTATS|PTKCAPTUREBATCHSQL|PTKMONITORFREQUENCY value",
+			"Feeds a monitoring server.", noSuchThing),
+		noEffect("TRACETABLE table", "Names the table that marks a replicat's transactions.", "no replicat writes to a database"),
 	}
 }

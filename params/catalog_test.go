@@ -36,7 +36,9 @@ func checkVerdict(t *testing.T, kind fileKinds, text, name string, row word) {
 	}
 	for _, option := range row.options {
 		for _, optionName := range option.names() {
-			checkWord(t, kind, text+" "+optionName, optionName, option.verdict)
+			if option.verdict != isHonoured {
+				checkWord(t, kind, text+" "+optionName, optionName, option.verdict)
+			}
 		}
 	}
 	if row.verdict != isHonoured && row.verdict != byOption {

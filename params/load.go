@@ -16,7 +16,7 @@ func LoadExtract(path, group string) (*Extract, error) {
 		return nil, err
 	}
 	return &Extract{
-		Common: r.common(), Login: r.login, Trail: r.trail, Load: r.load,
+		Common: r.common(), Login: r.login, Trail: r.trail, Load: r.load, Output: r.output,
 	}, nil
 }
 
@@ -38,12 +38,14 @@ func LoadReplicat(path, group string) (*Replicat, error) {
 		return nil, err
 	}
 	return &Replicat{
-		Common: r.common(), Properties: r.properties, GroupTransOps: r.groupTransOps,
+		Common: r.common(), Properties: r.properties, GroupTransOps: r.groupTransOps, Input: r.input, Delay: r.delay,
 	}, nil
 }
 
 func (r *reader) common() Common {
-	return Common{File: r.file, Group: r.group, Tables: r.tables, CheckpointInterval: r.checkpointInterval}
+	common := r.run
+	common.File, common.Group, common.Tables = r.file, r.group, r.tables
+	return common
 }
 
 // LoadManager reads mgr.prm.

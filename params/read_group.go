@@ -10,12 +10,6 @@ import (
 
 const defaultRemoteTimeout = time.Minute
 
-func (r *reader) groupName(a *Args) {
-	if name := a.GroupName(); name != "" && name != r.group {
-		a.found.refuse(a.at, fmt.Sprintf("this file is for %s %s, but the group is %s; write %s", a.name, name, r.group, firstLine(r.kind, r.group)))
-	}
-}
-
 func (r *reader) sourceDB(a *Args) {
 	r.login.URL = a.Text("the URL of a database")
 	r.loginOptions(a)
@@ -45,7 +39,7 @@ func (r *reader) targetDB(a *Args) {
 	if base := path.Base(strings.ReplaceAll(library, `\`, "/")); !strings.Contains(strings.ToLower(base), "ggjava") {
 		a.Refuse("Trailgate loads no libraries, and takes only the name libggjava.so, which stands for its own file writer")
 	}
-	r.properties = "dirprm/" + strings.ToLower(r.group) + ".properties"
+	r.properties = ""
 	a.Options(Options{"SET": func() { r.properties = propertiesPath(a) }})
 }
 
@@ -71,14 +65,22 @@ func (r *reader) outputTrail(a *Args) {
 		a.refuse(fmt.Sprintf("a second %s %s; add a group for each trail", a.name, NotBuilt))
 	}
 	r.trail = a.Trail()
-	a.Options(Options{
-		"FORMAT": func() {
-			a.NoEffect("Trailgate has one trail format of its own")
-			a.Keyword("RELEASE", "LEVEL")
-			a.Text("a release")
-		},
-		"MEGABYTES": func() { a.Refuse("give the size of the trail's files in the command ADD " + a.name) },
-	})
+	options := Options{"MEGABYTES": func() { a.Refuse("give the size of the trail's files in the command ADD " + a.name) }}
+	addTrailFormat(options, a)
+	a.Options(options)
+}
+
+func addTrailFormat(options Options, a *Args) {
+	const oneFormat = "Trailgate has one trail format of its own"
+	for _, name := range []string{"OBJECTDEFS", "NO_OBJECTDEFS"} {
+		options[name] = func() { a.NoEffect(oneFormat) }
+	}
+	options["TRAILBYTEORDER"] = func() { a.NoEffect(oneFormat); a.Keyword("BIGENDIAN", "LITTLEENDIAN", "NATIVEENDIAN") }
+	options["FORMAT"] = func() {
+		a.NoEffect(oneFormat)
+		a.Keyword("RELEASE", "LEVEL")
+		a.Text("a release")
+	}
 }
 
 func (r *reader) remoteHost(a *Args) {
@@ -102,6 +104,7 @@ func (r *reader) remoteHost(a *Args) {
 		"ENCRYPT":           func() { a.Refuse("the connection would not be encrypted; send it through an SSH or TLS tunnel") },
 		"PORT":              func() { a.Refuse("the collector listens on the manager's port; write MGRPORT") },
 		"PARAMS":            func() { a.Refuse("a pump cannot pass options to the collector; remove it") },
+		"KEYNAME":           func() { a.NoEffect("it belongs to ENCRYPT"); a.Skip() },
 		"SOCKSPROXY":        func() { a.Refuse("the pump connects directly; name the near end of a tunnel in RMTHOST") },
 	})
 	if r.remote.Port == 0 && len(r.faults) == faults {
@@ -127,7 +130,7 @@ func (r *reader) loadOptions(a *Args) {
 	})
 }
 
-func (r *reader) checkpointSecs(a *Args) { r.checkpointInterval = a.duration(time.Second, 1) }
+func (r *reader) checkpointSecs(a *Args) { r.run.CheckpointInterval = a.duration(time.Second, 1) }
 
 func (r *reader) transOps(a *Args) { r.groupTransOps = a.Int(1, math.MaxInt32) }
 
@@ -146,18 +149,4 @@ func (r *reader) definitions(a *Args) {
 		a.Skip()
 	}
 	a.Options(Options{"OVERRIDE": func() { a.Refuse("values are always read as the trail describes them; remove OVERRIDE") }})
-}
-
-// setEnv accepts the variables that only Oracle's client library reads.
-func (r *reader) setEnv(a *Args) {
-	name := a.Peek(0)
-	if a.More() && a.rest[0].List != nil && len(a.rest[0].List.Items) > 0 && a.rest[0].List.Items[0].Argument != nil {
-		name = strings.ToUpper(a.rest[0].List.Items[0].Argument.Word)
-	}
-	if name, _, _ = strings.Cut(name, "="); name == "NLS_LANG" || name == "ORACLE_HOME" {
-		r.noEffect(a.at, "SETENV of "+name, "Trailgate uses no Oracle client library")
-	} else {
-		a.refuse("SETENV " + NotBuilt + "; set the variable before you start the manager")
-	}
-	a.rest = nil
 }

@@ -66,3 +66,5 @@ func (r *reader) finishManager() {
 }
 
 func (r *reader) allowOutputDir(a *Args) { r.outputDirs = append(r.outputDirs, a.Path()) }
+
+func (r *reader) ansiQuotes(a *Args) { r.quotesAreLiterals = a.name == "NOUSEANSISQLQUOTES" }

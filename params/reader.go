@@ -1,6 +1,7 @@
 package params
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,15 +24,24 @@ type reader struct {
 	// seen has the place of the first of each parameter that was read.
 	seen map[string]Place
 
-	login              Login
-	trail              string
-	remote             Remote
-	properties         string
-	load               LoadOptions
-	groupTransOps      int
-	checkpointInterval time.Duration
-	manager            Manager
-	outputDirs         []string
+	login         Login
+	trail         string
+	remote        Remote
+	properties    string
+	load          LoadOptions
+	groupTransOps int
+	run           Common
+	output        BatchFile
+	input         string
+	delay         time.Duration
+	manager       Manager
+	outputDirs    []string
+	// quotesAreLiterals is NOUSEANSISQLQUOTES in GLOBALS.
+	quotesAreLiterals bool
+	// unlessBatch are faults only if the file has no SOURCEISTABLE or SPECIALRUN.
+	unlessBatch Faults
+	// shown has each GETENV, not yet masked.
+	shown []Notice
 
 	tables  Tables
 	toggles Toggles
@@ -43,7 +53,7 @@ type reader struct {
 func parse(kind fileKinds, path, text, group string) (*reader, error) {
 	r := &reader{
 		kind: kind, file: File{Path: path}, group: strings.ToUpper(group), seen: map[string]Place{},
-		groupTransOps: defaultGroupTransOps, checkpointInterval: defaultCheckpointInterval,
+		groupTransOps: defaultGroupTransOps, run: Common{CheckpointInterval: defaultCheckpointInterval},
 		manager: Manager{Port: defaultPort, CheckInterval: defaultCheckInterval},
 	}
 	if strings.Contains(text, "\x00") {
@@ -53,6 +63,9 @@ func parse(kind fileKinds, path, text, group string) (*reader, error) {
 	for next, ok := s.statement(); ok; next, ok = s.statement() {
 		r.read(next)
 	}
+	r.checkBatch()
+	r.checkBounds()
+	r.showVariables(secretName.MatchString)
 	// What seems to be missing from a file with faults is most often in one of its faulty statements.
 	if len(r.faults) == 0 {
 		r.finish()
@@ -80,7 +93,7 @@ func (r *reader) read(next scanned) {
 	}
 	args := &Args{found: &r.findings, rest: tree.Arguments[1:], name: name, subject: name, at: at, subjectAt: at, inFile: true}
 	if row.read == nil {
-		row.judge(args)
+		row.judge(r, args)
 		return
 	}
 	row.read(r, args)
@@ -144,9 +157,11 @@ func (r *reader) finish() {
 	}
 	switch r.kind {
 	case extractFile:
-		require(r.has("EXTRACT"), "the line "+firstLine(r.kind, r.group))
+		require(r.has("EXTRACT") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
 		require(r.login.URL != "", "SOURCEDB and the URL of its database, such as postgres://host:5432/shop or sqlite:shop.db")
-		require(r.trail != "", "EXTTRAIL and the path of its trail, such as ./dirdat/aa")
+		require(r.trail != "" || r.run.Batch, "EXTTRAIL and the path of its trail, such as ./dirdat/aa")
+		require(r.output.Path != "" || !r.run.Batch, "EXTFILE, or RMTHOST and RMTFILE, to go with SOURCEISTABLE")
+		require(r.has("RMTHOST") || !r.has("RMTFILE"), "RMTHOST <host>, MGRPORT <port> to go with RMTFILE")
 		require(len(r.tables.Rules) > 0, "a TABLE statement, such as TABLE sales.*;")
 	case pumpFile:
 		require(r.has("EXTRACT"), "the line "+firstLine(r.kind, r.group))
@@ -154,7 +169,9 @@ func (r *reader) finish() {
 		require(r.trail != "", "RMTTRAIL and the path of its trail, such as ./dirdat/bb")
 		require(len(r.tables.Rules) > 0, "a TABLE statement, such as TABLE sales.*;")
 	case replicatFile:
-		require(r.has("REPLICAT"), "the line "+firstLine(r.kind, r.group))
+		require(r.has("REPLICAT") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
+		require(r.input != "" || !r.run.Batch, "EXTFILE or EXTTRAIL, to go with SPECIALRUN")
+		r.properties = cmp.Or(r.properties, "dirprm/"+strings.ToLower(r.group)+".properties")
 		require(r.has("TARGETDB"), "TARGETDB LIBFILE libggjava.so SET property=<properties file>")
 		require(len(r.tables.Rules) > 0, "a MAP statement, such as MAP sales.*, TARGET sales.*;")
 	case managerFile:

@@ -108,7 +108,7 @@ func (w word) pronounce(a *Args) {
 }
 
 // judge deals with a parameter that has no read function.
-func (w word) judge(a *Args) {
+func (w word) judge(r *reader, a *Args) {
 	if w.verdict != byOption {
 		w.pronounce(a)
 		// A parameter that slipped onto the same line would otherwise be lost without a word.
@@ -122,9 +122,15 @@ func (w word) judge(a *Args) {
 	}
 	options := Options{}
 	addWords(options, a, w.options)
+	for _, option := range w.options {
+		if option.read != nil {
+			options[option.names()[0]] = func() { option.read(r, a) }
+		}
+	}
 	a.knownOptions(options)
 	if word := a.Peek(0); word != "" && a.Accept(word) {
 		a.Refuse("Trailgate does not know this option, and skipping it could change the data" + Suggest(word, namesOf(w.options)))
+		a.rest = nil
 	} else {
 		a.End()
 	}

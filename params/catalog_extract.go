@@ -1,0 +1,76 @@
+package params
+
+func extractAndPumpParameters() []word {
+	return []word{
+		honoured("EXTRACT group", "Names the group. Except in a batch run, it must be the group that reads this file.", (*reader).groupName),
+		honoured("RMTHOST host, MGRPORT port [, COMPRESS] [, TIMEOUT seconds]", "Names the manager that a RMTTRAIL or a RMTFILE is sent to. Default TIMEOUT: 60.", (*reader).remoteHost),
+		notBuilt("RMTHOSTOPTIONS option, …", "Tunes the connection of a passive extract.").meanwhile("give the options in RMTHOST"),
+		notBuilt("ENCRYPTTRAIL [AES128|AES192|AES256] [KEYNAME key]", "Encrypts the trails below it."),
+		noEffect("NOENCRYPTTRAIL", "Leaves the trails below it in the clear.", alwaysSo),
+		noEffect("PASSTHRUMESSAGES|NOPASSTHRUMESSAGES", "Reports each table that passes through.", "STATS lists the tables"),
+		noEffect("TARGETDEFS file", "Names the definitions of the target.", "each trail file describes its own tables"),
+		noEffect("WARNLONGTRANS time [, CHECKINTERVAL time]", "Warns of transactions that stay open.", "only committed transactions are read"),
+		notBuilt("ROLLOVER [AT hh:mi] [ON day] [REPORT]", "Starts a new trail file on a schedule.").meanwhile("remove it, and set the size of the files in ADD EXTTRAIL"),
+		refused("RMTTASK REPLICAT, GROUP group", "Starts a load in another home.", "a peer can start nothing; "+useLoad),
+		refused("SPECIALRUN …", "Extracts changes with no checkpoint.", "changes are read by a group that keeps a checkpoint; remove it, and bound the run with BEGIN and END"),
+	}
+}
+
+const batchFileOptions = " file [, PURGE|APPEND] [, MEGABYTES n]"
+
+func extractParameters() []word {
+	const notFetched = "the source is not queried for single rows"
+	return []word{
+		honoured("SOURCEDB url [, USERID user, PASSWORD password | USERIDALIAS alias [DOMAIN domain]]", "Names the database to capture from.", (*reader).sourceDB),
+		honoured("USERID user [, PASSWORD password]", "Gives the login, in place of the URL's.", (*reader).userID),
+		honoured("USERIDALIAS alias [DOMAIN domain]", "Takes the login from the credential store.", (*reader).userID),
+		honoured("EXTTRAIL trail", "Names the one trail that the extract writes.", (*reader).outputTrail),
+		honoured("LOADOPTIONS [PARALLELISM n] [, MAXMBPS n]", "Sets how many readers load tables at once, and the most megabytes they read in a second.", (*reader).loadOptions),
+		honoured("SOURCEISTABLE|SOURCEISFILE", "Makes this a batch run, which reads the tables once and keeps no checkpoint. It may stand in for the EXTRACT line.", (*reader).batchRun),
+		honoured("EXTFILE"+batchFileOptions, "Names the files that a batch run writes. They are numbered like a trail's.", (*reader).batchOutput),
+		honoured("RMTFILE"+batchFileOptions, "Names the files that a batch run writes in the home of RMTHOST.", (*reader).batchOutput),
+
+		notBuilt("RMTTRAIL trail", "Sends to another home with no pump.").meanwhile(usePump),
+		noEffect("FETCHUSERID|FETCHUSERIDALIAS login [, PASSWORD password]", "Logs in to fetch columns.", notFetched),
+		withOptions("TRANLOGOPTIONS option, …", "Tunes the reading of the log.",
+			notBuilt("EXCLUDEUSER|EXCLUDEUSERID|EXCLUDETAG|EXCLUDETRANS|FILTERTABLE value", "Drops transactions by who made them."),
+			noEffect("SOURCE_OS_TIMEZONE zone", "Sets the zone of commit times.", "the sources give commit times in UTC"),
+			noEffect("INTEGRATEDPARAMS (…)", "Tunes Oracle's mining server.", "there is no such server"),
+			noEffect("DBLOGREADER", "Reads the log through the database.", alwaysSo),
+			noEffect("DBLOGREADERBUFSIZE|BUFSIZE|ASMBUFSIZE|_READAHEADCOUNT|PERFORMANCEPROFILE value", "Sizes buffers.", ownBuffers),
+			noEffect("ASMUSER|ASMPASSWORD|ASMUSERALIAS value", "Logs in to ASM.", "the log is read through the database"),
+			noEffect("CONVERTUCS2CLOBS|INCLUDEREGIONID|INCLUDEREGIONIDWITHOFFSET", "Sets how Oracle's types are read.", oracleOnly),
+			noEffect("LOGRETENTION mode", "Sets whether the database keeps its log for the extract.", "the source keeps what the extract has not stored"),
+			refused("ALTLOGDEST|ALTARCHIVELOGDEST|ALTARCHIVEDLOGFORMAT|ARCHIVEDLOGONLY|PATHMAP|MININGUSER|MININGPASSWORD|MININGUSERALIAS …", "Reads the log in another place.",
+				"the log is read through the database that SOURCEDB names; remove it"),
+		),
+		withOptions("FETCHOPTIONS option, …", "Tunes queries for columns that the log lacks.",
+			noEffect("USESNAPSHOT|NOUSESNAPSHOT|USELATESTVERSION|NOUSELATESTVERSION|USEKEY|USEROWID|NOFETCH|SUPPRESSDUPLICATES", "Sets how a row is fetched.", notFetched),
+			noEffect("MISSINGROW|INCONSISTENTROW|MAXFETCHSTATEMENTS value", "Sets the response to a fetch that fails.", notFetched),
+			refused("FETCHPKUPDATECOLS|MISSINGCOLS", "Fetches missing columns.", wholeRows),
+		),
+		withOptions("THREADOPTIONS option, …", "Tunes the readers of RAC logs.",
+			noEffect("MAXCOMMITPROPAGATIONDELAY|IOLATENCY|INQUEUESIZE|OUTQUEUESIZE|EOFDELAYMS n", "Paces the readers.", "the database merges its own logs"),
+			refused("PROCESSTHREADS SELECT|EXCEPT threads", "Reads only some logs.", "it would drop the changes of the other threads; remove it"),
+		),
+
+		noEffect("UPDATERECORDFORMAT FULL|COMPACT", "Puts both images of an update in one record.", "both images are always in one record"),
+		refused("DSOPTIONS option, …", "Tunes the capture from Teradata.", noPlugIns),
+		refused("SEQUENCE sequence;", "Replicates sequences.", "sequences are not captured, so those of a target would fall behind; remove it, and set them when you switch over"),
+	}
+}
+
+const anyLogin = " login [, PASSWORD password | USERID … | USERIDALIAS …]"
+
+func pumpParameters() []word {
+	return []word{
+		honoured("RMTTRAIL trail", "Names the one trail that the pump writes in the other home.", (*reader).outputTrail),
+		notBuilt("EXTTRAIL trail", "Writes a local trail.").meanwhile("let the replicat read the extract's trail, or write RMTHOST and RMTTRAIL"),
+		notBuilt("EXTFILE|RMTFILE"+batchFileOptions, "Writes files in place of a trail.").meanwhile("write RMTTRAIL"),
+		noEffect("SOURCEDB|USERID|USERIDALIAS"+anyLogin, "Logs in to look up definitions.", "a pump finds the definitions in the trail"),
+		noEffect("SOURCEDEFS file", "Says where definitions come from. OVERRIDE is refused.", "each trail file describes its own tables").readBy((*reader).definitions),
+		noEffect("SEQUENCE sequence;", "Sends sequences.", "no trail holds sequences"),
+		noEffect("UPDATERECORDFORMAT FULL|COMPACT", "Puts both images of an update in one record.", "both images are always in one record"),
+		noEffect("PURGEOLDEXTRACTS", "Deletes trail files that have been read.", onlyManagerPurges),
+	}
+}

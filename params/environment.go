@@ -1,0 +1,102 @@
+package params
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// lookUp finds a variable as the file has set it so far, or else as the process has it.
+func (r *reader) lookUp(name string) (string, bool) {
+	for _, v := range slices.Backward(r.run.Environment) {
+		if v.Name == name {
+			return v.Value, true
+		}
+	}
+	return os.LookupEnv(name)
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// secretName fits the names of variables whose values are kept out of reports and faults.
+	secretName = regexp.MustCompile(`(?i)PASS|PWD.|.PWD|(^|_)PW($|_)|SECRET|TOKEN|KEY|CRED|AUTH|CONNECTION_?STRING|DSN|SAS($|_)`)
+)
+
+// unwrap returns the words of the statement with any outer parentheses and commas dropped, and a blank between words.
+func (a *Args) unwrap() string {
+	var words []string
+	var add func(*argument)
+	add = func(arg *argument) {
+		if arg.List == nil {
+			words = append(words, arg.Word+arg.Literal+arg.Secret)
+			return
+		}
+		for _, item := range arg.List.Items {
+			if item.Argument != nil {
+				add(item.Argument)
+			} else {
+				words = append(words, item.Symbol)
+			}
+		}
+	}
+	for _, arg := range a.rest {
+		add(arg)
+	}
+	a.rest = nil
+	return strings.Join(words, " ")
+}
+
+func (r *reader) setEnv(a *Args) {
+	name, value, found := strings.Cut(a.unwrap(), "=")
+	name, value = unquote(strings.TrimSpace(name)), strings.TrimSpace(value)
+	bare := unquote(value) == value
+	switch {
+	case !found || !variableName.MatchString(name):
+		a.Fail(`SETENV needs a variable and its value; write SETENV (NAME = "value")`)
+		return
+	case bare && placeholder.MatchString(value):
+		a.Fail("SETENV of " + name + " holds an unfilled blank; put a value in its place")
+		return
+	case bare && strings.ContainsAny(value, ` "'`):
+		a.Fail("SETENV of " + name + " takes one value; put it in double quotes if it holds a blank, a comma or =")
+		return
+	}
+	r.run.Environment = append(r.run.Environment, Variable{Name: name, Value: unquote(value)})
+	switch upper := strings.ToUpper(name); {
+	case upper == "ORACLE_SID" || upper == "TWO_TASK":
+		r.noEffect(a.at, "SETENV of "+name, "it names no host; give the URL of the database in SOURCEDB")
+	case strings.HasPrefix(upper, "NLS_") || slices.Contains([]string{"ORACLE_HOME", "ORACLE_BASE", "TNS_ADMIN", "ODBCINI"}, upper):
+		r.noEffect(a.at, "SETENV of "+name, "Trailgate uses no client library of a database")
+	case r.kind == managerFile:
+		r.noEffect(a.at, "SETENV of "+name, "only the lines below it see the variable; set it in the file of each group that needs it")
+	}
+}
+
+func (r *reader) getEnv(a *Args) {
+	name := unquote(a.unwrap())
+	if !variableName.MatchString(name) {
+		a.Fail("GETENV needs the name of a variable; write GETENV (NAME)")
+		return
+	}
+	r.shown = append(r.shown, Notice{Place: a.at, Text: name})
+	if value, set := r.lookUp(name); set {
+		r.shown[len(r.shown)-1].Text += " = " + value
+	}
+}
+
+// showVariables reports each GETENV. It waits for the end of the file, since a later line may use one as a password.
+func (r *reader) showVariables(isSecret func(name string) bool) {
+	for _, notice := range r.shown {
+		name, value, set := strings.Cut(notice.Text, " = ")
+		switch {
+		case !set:
+			notice.Text = "GETENV: " + name + " is not set"
+		case isSecret(name):
+			notice.Text = "GETENV: " + name + " = " + Mask
+		default:
+			notice.Text = "GETENV: " + name + " = " + MaskURL(value)
+		}
+		r.notices = append(r.notices, notice)
+	}
+}
