@@ -58,7 +58,7 @@ type Group struct {
 // Input or Capture outranks any that is stored in a trail or at a target.
 func (g *Group) Reposition() {
 	g.Generation, g.Start, g.Checkpointed, g.Lag, g.RecordTime = dirdat.NewID(), StartOptions{}, time.Now(), 0, time.Time{}
-	g.Input.Began, g.Delivery.Failure = nil, nil
+	g.Input.Began, g.Delivery.Failure, g.Delivery.SetAside = nil, nil, nil
 	g.Output.Current = dirdat.Bookmark{Position: dirdat.Position{Seqno: g.Output.Current.Seqno}}
 }
 
@@ -111,6 +111,8 @@ type Input struct {
 	// that no TABLE or MAP statement had. A repositioning leaves both as they are.
 	Met     dirdat.ID      `json:"met,omitzero"`
 	Skipped []SkippedTable `json:"skipped,omitempty"`
+	// Matched has the names in those statements that some table has matched.
+	Matched []string `json:"matched,omitempty"`
 }
 
 // Delivery is what a replicat remembers beside its place.
@@ -118,7 +120,10 @@ type Delivery struct {
 	// Generation is the latest one of which the target has stored a checkpoint.
 	Generation dirdat.ID `json:"generation,omitzero"`
 	// Failure is the record that last abended the replicat, until it is past that.
-	Failure  *Failure `json:"failure,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// SetAside is what the operator has told it to discard, until it is past that.
+	SetAside []Aside `json:"set_aside,omitempty"`
+	// Discards is for INFO. The target's checkpoint has the one that counts.
 	Discards Discards `json:"discards,omitzero"`
 }
 
@@ -127,6 +132,12 @@ type Delivery struct {
 type Failure struct {
 	Record      dirdat.Position `json:"record"`
 	Transaction dirdat.Position `json:"transaction"`
+}
+
+// An Aside is a SetAside that has found its failure.
+type Aside struct {
+	What SetAside `json:"what"`
+	Failure
 }
 
 // Discards says which part of a replicat's store of discards is still to be replayed.

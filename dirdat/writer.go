@@ -32,6 +32,8 @@ type WriterOptions struct {
 	FirstSeqno Seqno
 	// FileSize is DefaultFileSize if zero. A file exceeds it by at most one block.
 	FileSize int64
+	// Load is set for a classic load.
+	Load LoadMode
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -53,6 +55,7 @@ type Writer struct {
 	definitions map[*change.Table]RBA
 	ordinal     uint64
 	inTx        bool
+	rollover    bool
 	buf         []byte
 	space       spaceCheck
 
@@ -112,6 +115,11 @@ func (t Trail) Resume(generation ID, last Bookmark, fileSize int64) (*Writer, er
 }
 
 func (w *Writer) recover() error {
+	if w.options.Load != "" {
+		if err := w.trail.makeWay(w.options.Load); err != nil {
+			return err
+		}
+	}
 	seqnos, err := w.trail.Seqnos()
 	switch {
 	case err != nil:
@@ -156,10 +164,19 @@ func (w *Writer) WriteBlock(b *Block) error {
 	return w.fail(w.writeBlock(b))
 }
 
+// Rollover begins the next file now. It is called between transactions.
+func (w *Writer) Rollover() error {
+	w.rollover = true
+	w.mu.Lock()
+	token := w.tail.Token
+	w.mu.Unlock()
+	return w.WriteBlock(&Block{Commit: true, Token: token})
+}
+
 func (w *Writer) writeBlock(b *Block) error {
 	records := b.Records()
 	// A file holds at least as much as its header, which grows with the tables.
-	if w.file == nil || w.size >= RBA(w.options.FileSize) && w.size >= 2*w.start || w.ordinal+records > maxOrdinal {
+	if w.file == nil || w.rollover || w.size >= RBA(w.options.FileSize) && w.size >= 2*w.start || w.ordinal+records > maxOrdinal {
 		if err := w.nextFile(); err != nil {
 			return err
 		}
@@ -237,6 +254,9 @@ func (w *Writer) nextFile() error {
 		stamp: max(w.header.stamp+1, uint64(max(now.Unix(), 0))), salt: binary.BigEndian.Uint64(salt[:]),
 		previousLength: w.size, continues: w.inTx, created: now,
 		token: w.tail.Token, tables: w.tail.Tables,
+	}
+	if w.rollover = false; w.options.Load != "" {
+		w.header.stamp = uint64(w.nextSeqno)
 	}
 	encoded := w.header.encode()
 	if err := vfs.Replace(w.trail.fs(), name, encoded, 0o640); err != nil {

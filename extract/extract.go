@@ -31,8 +31,10 @@ func Setup(drivers source.Drivers) group.Setup {
 		if err != nil {
 			return nil, err
 		}
-		p.Log.Settings(settings.File)
-		if err := p.CheckOutput(settings.Path, settings.Trail, false); err != nil {
+		if err := p.Adopt(&settings.Common); err != nil {
+			return nil, err
+		}
+		if err := group.CheckOutput(p.Home, p.Group(), settings.Path, settings.Trail, false); err != nil {
 			return nil, err
 		}
 		return &worker{process: p, settings: settings, drivers: drivers, pace: defaultPace}, nil

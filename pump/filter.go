@@ -40,7 +40,7 @@ func newFilter(w *worker, in *group.Input, remote dirdat.BlockWriter) (f *filter
 	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
 	f = &filter{in: in, remote: remote, mapping: tables, stats: w.process.Stats, lanes: map[*change.Table]*lane{}, committed: in.Bookmark()}
 	f.out = dirdat.NewEncoder(f)
-	f.skips, err = w.process.OpenSkips(f.committed.Position, tables.Matches)
+	f.skips, err = w.process.OpenSkips(f.committed.Position, tables)
 	return f, err
 }
 

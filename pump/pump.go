@@ -15,8 +15,10 @@ func Setup(p *group.Process) (group.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Log.Settings(settings.File)
-	if err := p.CheckOutput(settings.Path, settings.Trail, true); err != nil {
+	if err := p.Adopt(&settings.Common); err != nil {
+		return nil, err
+	}
+	if err := group.CheckOutput(p.Home, p.Group(), settings.Path, settings.Trail, true); err != nil {
 		return nil, err
 	}
 	p.BePatient() // the other home is often started later
@@ -43,7 +45,7 @@ func (w *worker) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	in, err := w.process.OpenInput(from, w.settings.CheckpointInterval)
+	in, err := w.process.OpenInput(group.Reading{From: from})
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,9 @@ func Setup(targets target.Drivers) group.Setup {
 		if err != nil {
 			return nil, err
 		}
-		p.Log.Settings(settings.File)
+		if err := p.Adopt(&settings.Common); err != nil {
+			return nil, err
+		}
 		properties, err := params.LoadProperties(p.Home.Path(settings.Properties))
 		if err != nil {
 			return nil, err
@@ -95,14 +97,14 @@ func (w *worker) Run(ctx context.Context) (err error) {
 	if !resuming {
 		from = target.Progress{Bookmark: saved.Input.Current}
 	}
-	in, err := p.OpenInput(from.Bookmark, w.settings.CheckpointInterval)
+	in, err := p.OpenInput(group.Reading{From: from.Bookmark})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = in.Close() }()
 
 	a := newApplier(w, in, destination, from)
-	if a.skips, err = p.OpenSkips(from.Bookmark.Position, a.mapping.Matches); err != nil {
+	if a.skips, err = p.OpenSkips(from.Bookmark.Position, a.mapping); err != nil {
 		return err
 	}
 	if err := p.Ready(); err != nil {

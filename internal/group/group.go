@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -29,9 +30,12 @@ type Worker interface {
 	// clean stop. It then makes its work durable, checkpoints, and returns nil or
 	// the error of ctx. Meanwhile it takes Process.Requests, and checkpoints at least
 	// every IdleCheckpoint. An error that message.Classify calls transient has Run
-	// called again; any other abends the group.
+	// called again, unless the group is a task; any other abends the group.
 	Run(ctx context.Context) error
 }
+
+// ErrDone says that a group has reached END or an EVENTACTIONS (STOP). From Run, it is a clean stop.
+var ErrDone = errors.New("the group has done all that it was asked to")
 
 // A Setup reads a group's settings and returns its Worker. Its errors are final.
 type Setup func(*Process) (Worker, error)
@@ -45,6 +49,10 @@ type Options struct {
 	Home home.Home
 	Kind dirchk.Kind
 	Name string
+	// ParamFile, if set, is read in place of the group's own.
+	ParamFile string
+	// Console, if set, gets the group's events too.
+	Console io.Writer
 	// Readiness is nil if nobody waits for the start.
 	Readiness *control.Readiness
 }
@@ -78,11 +86,12 @@ func lockAndRun(ctx context.Context, options Options, setup Setup) error {
 	}
 	defer func() { _ = log.Close() }()
 	log.CatchCrashes()
+	log.Mirror(options.Console)
 	log.OnWarning(options.Readiness.Warn)
 
 	p := &Process{
 		Home: options.Home, Name: saved.Name, Log: log, Stats: stats.NewSet(time.Now),
-		events: events, readiness: options.Readiness, saved: *saved, requests: make(chan *Request),
+		paramFile: options.ParamFile, events: events, readiness: options.Readiness, saved: *saved, requests: make(chan *Request), settings: &params.Common{},
 	}
 	log.Infof(events.starting, "%s starting.", p.title())
 	return p.finish(p.run(ctx, setup))
@@ -91,6 +100,11 @@ func lockAndRun(ctx context.Context, options Options, setup Setup) error {
 func (p *Process) run(ctx context.Context, setup Setup) error {
 	err := p.save(func(g *dirchk.Group) {
 		g.Run = dirchk.Run{Phase: dirchk.PhaseStarting, PID: os.Getpid(), Started: time.Now()}
+		if g.Task {
+			start := g.Start
+			g.Reposition()
+			g.Start, g.Input = start, dirchk.Input{}
+		}
 	})
 	if err != nil {
 		return err
@@ -110,11 +124,22 @@ func (p *Process) run(ctx context.Context, setup Setup) error {
 	if err != nil {
 		return err
 	}
+	if p.settings.CheckOnly {
+		return errChecked
+	}
+	defer func() { _ = p.Discards.Close() }() // each write has been checked
+	defer p.ReportStatistics()
+	defer p.startReporting(ctx)()
 	return p.retry(ctx, worker)
 }
 
 // finish records how the process ends.
 func (p *Process) finish(cause error) error {
+	if errors.Is(cause, errChecked) {
+		p.Log.Warnf(message.ParametersChecked, "%s has no fault. It has CHECKPARAMS, so %s stops here; remove that to run it.", p.settings.Path, p.title())
+		p.readiness.Report("")
+		cause = nil
+	}
 	if cause == nil {
 		cause = p.save(func(g *dirchk.Group) { g.Run.Phase = dirchk.PhaseStopped })
 	}
@@ -127,7 +152,7 @@ func (p *Process) finish(cause error) error {
 	_, transient := message.Classify(cause)
 	// If this cannot be saved either, the missing clean stop still shows as an abend.
 	_ = p.save(func(g *dirchk.Group) {
-		g.Run.Phase, g.Run.Failure, g.Run.Final = dirchk.PhaseAbended, failure, !transient
+		g.Run.Phase, g.Run.Failure, g.Run.Final = dirchk.PhaseAbended, failure, !transient || g.Task
 	})
 	return &abend{text: failure, cause: cause}
 }
@@ -152,9 +177,9 @@ func (p *Process) retry(ctx context.Context, worker Worker) error {
 		err := p.attempt(ctx, worker)
 		code, transient := message.Classify(err)
 		switch {
-		case err == nil, ctx.Err() != nil && (transient || errors.Is(err, context.Canceled)):
+		case err == nil, errors.Is(err, ErrDone), ctx.Err() != nil && (transient || errors.Is(err, context.Canceled)):
 			return nil
-		case !transient, p.readiness.Attended && !p.isReady():
+		case !transient, p.Group().Task, p.readiness.Attended && !p.isReady():
 			return err
 		}
 		if time.Since(began) > 2*longestPause {

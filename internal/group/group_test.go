@@ -16,6 +16,7 @@ import (
 	"trailgate/internal/group/grouptest"
 	"trailgate/internal/message"
 	"trailgate/internal/testkit"
+	"trailgate/params"
 )
 
 type workerFunc func(context.Context) error
@@ -24,7 +25,7 @@ func (f workerFunc) Run(ctx context.Context) error { return f(ctx) }
 
 func start(h *grouptest.Home, run func(context.Context, *group.Process) error) *grouptest.Process {
 	return h.Start(dirchk.Replicat, "R1", func(p *group.Process) (group.Worker, error) {
-		return workerFunc(func(ctx context.Context) error { return run(ctx, p) }), nil
+		return workerFunc(func(ctx context.Context) error { return run(ctx, p) }), p.Adopt(&params.Common{CheckpointInterval: time.Hour})
 	})
 }
 
@@ -116,7 +117,7 @@ func TestBeginIsFoundOnceThoughCommitTimesFall(t *testing.T) {
 	var seen []int64
 	for range 3 { // each run takes one record
 		p := start(h, func(ctx context.Context, p *group.Process) error {
-			in := testkit.Must(p.OpenInput(p.Group().Input.Current, time.Hour))
+			in := testkit.Must(p.OpenInput(group.Reading{From: p.Group().Input.Current}))
 			seen = append(seen, testkit.Must(in.Next()).Tx.CommitTime.Unix())
 			testkit.Check(errors.Join(in.Checkpoint(in.Bookmark(), nil), in.Close()))
 			return idle(ctx, p)

@@ -1,64 +1,77 @@
 package group
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
-	"trailgate/internal/control"
+	"trailgate/internal/message"
 )
 
-// An Input is the trail that a pump or a replicat reads. To the Reader it adds
-// BEGIN, lag, and the goals of WAIT. One goroutine calls it:
+// An Input is the trail that a pump or a replicat reads. To the Reader it adds the
+// bounds of a run, delay, lag, and the goals of WAIT. One goroutine calls it:
 //
 //	record, err := in.Next()  // until dirdat.ErrCaughtUp; then in.Idle(ctx)
 //	in.Poll()                 // every thousand records or so, and after ErrCaughtUp
 //	if in.Due() { make all durable; in.Checkpoint(in.Bookmark(), nil) }
 type Input struct {
 	*dirdat.Reader
-	process  *Process
-	trail    dirdat.Trail
-	interval time.Duration
+	process *Process
+	trail   dirdat.Trail
+	reading Reading
 
-	// While seeking, records before began, or before begin if that is nil, are passed over.
-	seeking bool
-	begin   time.Time
-	began   *dirdat.Position
+	// While seeking, records before began, or before the threshold, are passed over.
+	seeking   bool
+	threshold Threshold
+	began     *dirdat.Position
+	// bounded says that each transaction must be judged by END or the delay. Held is the
+	// first record of one that has been read and may not yet be handed out.
+	bounded bool
+	held    *change.Record
+	end     *dirdat.Position
 
-	recordTime   time.Time
+	// index counts the records so far of the open transaction, and is zero between two.
+	index      uint64
+	recordTime time.Time
+	// fresh says that a record has come since progress was last shown.
+	fresh        bool
 	caughtUp     bool
 	checkpointed time.Time
 	goals        []goal
 }
 
-// A goal is one WAIT. Once reached, it is met by a checkpoint at or after at.
-type goal struct {
-	request *Request
-	at      dirdat.Position
-	reached bool
+// Reading says how to read a trail.
+type Reading struct {
+	// Trail is that of a batch run. Any other group reads the one that it was added with.
+	Trail string
+	// From is the place that the group's output has stored for this generation, or else Group().Input.Current.
+	From dirdat.Bookmark
+	// Delay is DEFERAPPLYINTERVAL.
+	Delay time.Duration
+	// Other takes each request but WAIT, and reports whether it knows it.
+	Other func(*Request) bool
 }
 
-// OpenInput starts reading after from: the place that the group's output has
-// stored for this generation, or else Group().Input.Current. Interval is CHECKPOINTSECS.
-func (p *Process) OpenInput(from dirdat.Bookmark, interval time.Duration) (*Input, error) {
+// OpenInput starts reading after reading.From.
+func (p *Process) OpenInput(reading Reading) (*Input, error) {
 	saved := p.Group()
 	in := &Input{
-		process: p, trail: p.Home.Trail(saved.Input.Trail), interval: min(interval, IdleCheckpoint),
-		seeking: !saved.Input.Begin.IsZero(), begin: saved.Input.Begin, began: saved.Input.Began,
-		recordTime: saved.RecordTime, checkpointed: time.Now(),
+		process: p, trail: p.Home.Trail(cmp.Or(reading.Trail, saved.Input.Trail)), reading: reading,
+		began: saved.Input.Began, recordTime: saved.RecordTime, checkpointed: time.Now(),
 	}
-	if in.seeking && from == (dirdat.Bookmark{}) {
-		// Files that were purged before the time began hold nothing that is wanted.
-		if seqnos, _ := in.trail.Seqnos(); len(seqnos) > 0 {
-			if oldest, err := in.trail.Stat(seqnos[0]); err == nil && !oldest.Created.After(in.begin) {
-				from.Seqno = seqnos[0]
-			}
-		}
+	if in.began != nil {
+		saved.Input.Begin = time.Time{} // which has been found
 	}
+	in.threshold = p.Threshold(saved.Input.Begin)
+	in.seeking = in.began != nil || in.threshold.Holds()
+	if err := in.findEnd(); err != nil {
+		return nil, err
+	}
+	from := in.firstPlace()
 	if err := p.save(func(g *dirchk.Group) { g.Input.Startup = from.Position }); err != nil {
 		return nil, err
 	}
@@ -70,122 +83,136 @@ func (p *Process) OpenInput(from dirdat.Bookmark, interval time.Duration) (*Inpu
 	return in, nil
 }
 
-// Next is Reader.Next, from where BEGIN says.
+// firstPlace passes over files that were purged before the time of BEGIN.
+func (in *Input) firstPlace() dirdat.Bookmark {
+	from := in.reading.From
+	if from == (dirdat.Bookmark{}) && in.began != nil {
+		from.Seqno = in.began.Seqno
+	} else if seqnos, _ := in.trail.Seqnos(); from == (dirdat.Bookmark{}) && len(seqnos) > 0 {
+		if oldest, err := in.trail.Stat(seqnos[0]); err == nil && !oldest.Created.After(in.threshold.begin) {
+			from.Seqno = seqnos[0]
+		}
+	}
+	return from
+}
+
+// findEnd takes END RUNTIME as the trail's present end, which no clock can shift.
+func (in *Input) findEnd() error {
+	p, settings := in.process, in.process.settings
+	if settings.Batch {
+		if err := in.trail.CheckWhole(); err != nil {
+			return err
+		}
+	}
+	if p.runtimeEnd == nil && (settings.Batch || settings.Bounds.EndAtRuntime) {
+		end, err := in.trail.End()
+		if err != nil {
+			return err
+		}
+		p.runtimeEnd = &end
+	}
+	in.end = p.runtimeEnd
+	in.bounded = in.end != nil || !settings.Bounds.End.IsZero() || in.reading.Delay > 0
+	return nil
+}
+
+// Bookmark returns the place after the last record that Next has handed out or passed over.
+func (in *Input) Bookmark() dirdat.Bookmark {
+	if in.held != nil {
+		return in.Before()
+	}
+	return in.Reader.Bookmark()
+}
+
+// Before returns the place in front of the record that Next last returned.
+func (in *Input) Before() dirdat.Bookmark {
+	return dirdat.Bookmark{Trail: in.Reader.Bookmark().Trail, Position: in.Position()}
+}
+
+// Next is Reader.Next within the bounds of the run. Between two transactions it may
+// return ErrDone, or dirdat.ErrCaughtUp for one that is delayed.
 func (in *Input) Next() (*change.Record, error) {
-	for {
-		record, err := in.Reader.Next()
+	record := in.held
+	for record == nil {
+		var err error
+		record, err = in.Reader.Next()
 		if in.caughtUp = err == dirdat.ErrCaughtUp; err != nil { //nolint:errorlint // never wrapped, and this runs for every record
-			return nil, err
+			return nil, in.endIfDue(err)
 		}
 		if in.seeking {
 			if err := in.seek(record); err != nil {
 				return nil, err
 			}
 		}
-		if !in.seeking {
-			in.recordTime = record.Tx.CommitTime
-			return record, nil
+		if in.seeking {
+			record = nil
 		}
 	}
+	if in.bounded && in.index == 0 {
+		if err := in.admit(record); err != nil {
+			return nil, err
+		}
+	}
+	if in.index = record.Index + 1; record.Last {
+		in.index = 0
+	}
+	in.recordTime, in.fresh = record.Tx.CommitTime, true
+	return record, nil
+}
+
+func (in *Input) endIfDue(err error) error {
+	if in.caughtUp && in.end != nil {
+		return in.reachEnd()
+	}
+	return err
+}
+
+func (in *Input) reachEnd() error {
+	in.process.Log.Infof(message.BoundReached, "%s has read all that its trail held when it started.", in.process.title())
+	return ErrDone
 }
 
 func (in *Input) seek(record *change.Record) error {
 	at := in.Position()
-	if in.began != nil {
-		in.seeking = at.Compare(*in.began) < 0
+	if in.began != nil && at.Compare(*in.began) < 0 {
 		return nil
 	}
-	if in.seeking = record.Tx.CommitTime.Before(in.begin); in.seeking {
-		return nil
-	}
-	// Commit times do not always rise, so a restart must not judge by them again.
-	return in.process.save(func(g *dirchk.Group) { g.Input.Began = &at })
-}
-
-// Block is Reader.Block. No block is whole until the place of BEGIN has been found.
-func (in *Input) Block() (b *dirdat.Block, whole bool, err error) {
-	b, whole, err = in.Reader.Block()
-	if in.caughtUp = errors.Is(err, dirdat.ErrCaughtUp); err == nil && !b.CommitTime.IsZero() {
-		in.recordTime = b.CommitTime
-	}
-	return b, whole && !in.seeking, err
-}
-
-// Poll takes a request, if one is waiting.
-func (in *Input) Poll() {
-	select {
-	case request := <-in.process.requests:
-		in.Take(request)
-	default:
-	}
-}
-
-// Take takes a request that the caller has received from Process.Requests.
-func (in *Input) Take(request *Request) {
-	if request.Command != control.Wait {
-		request.Reply(control.Response{}, control.Unknown(request.Request))
-		return
-	}
-	end, err := in.trail.End()
-	if err != nil {
-		request.Reply(control.Response{}, err)
-		return
-	}
-	in.goals = append(in.goals, goal{request: request, at: end})
-	in.caughtUp = false // more may have come since the reader last looked
-}
-
-// Idle waits, after dirdat.ErrCaughtUp, until there may be something to do, and for
-// a second at the most. It returns the error of ctx.
-func (in *Input) Idle(ctx context.Context) error {
-	if slices.ContainsFunc(in.goals, func(g goal) bool { return !g.reached }) {
-		return ctx.Err()
-	}
-	select {
-	case <-ctx.Done():
-	case <-in.Changed():
-	case <-time.After(time.Second):
-	case request := <-in.process.requests:
-		in.Take(request)
-	}
-	return ctx.Err()
-}
-
-// Due reports whether it is time for a checkpoint, or a WAIT needs one.
-func (in *Input) Due() bool {
-	due := time.Since(in.checkpointed) >= in.interval
-	here := in.Bookmark().Position
-	for i := range in.goals {
-		if g := &in.goals[i]; !g.reached && (in.caughtUp || here.Compare(g.at) >= 0) {
-			g.at, g.reached = here, true
-		}
-		due = due || in.goals[i].reached
-	}
-	return due
-}
-
-// Checkpoint records that all up to done is durable at the group's output, together
-// with whatever edit, if set, changes. It answers each WAIT that this meets.
-func (in *Input) Checkpoint(done dirdat.Bookmark, edit func(*dirchk.Group)) error {
-	err := in.process.Checkpoint(func(g *dirchk.Group) {
-		g.Input.Current, g.RecordTime, g.Lag = done, in.recordTime, 0
-		if !in.caughtUp && !in.recordTime.IsZero() {
-			g.Lag = max(time.Since(in.recordTime), 0)
-		}
-		if edit != nil {
-			edit(g)
-		}
-	})
-	if err != nil {
+	reached, err := in.threshold.Reached(record.Tx)
+	if in.seeking = !reached; in.seeking || !in.threshold.Holds() {
 		return err
 	}
-	in.checkpointed = time.Now()
-	in.goals = slices.DeleteFunc(in.goals, func(g goal) bool {
-		met := g.reached && done.Compare(g.at) >= 0
-		if met {
-			g.request.Reply(control.Response{}, nil)
+	// A restart goes by the place, so the threshold has done its work.
+	return in.process.save(func(g *dirchk.Group) { g.Input.Began, g.Start.CSN, g.Start.After = &at, "", false })
+}
+
+// admit judges a transaction by its first record.
+func (in *Input) admit(record *change.Record) error {
+	wasHeld, due := in.held != nil, record.Tx.CommitTime.Add(in.reading.Delay)
+	switch in.held = record; {
+	case in.end != nil && in.Position().Compare(*in.end) >= 0:
+		return in.reachEnd()
+	case in.process.Passed(record.Tx.CommitTime):
+		return ErrDone
+	case in.reading.Delay > 0 && time.Now().Before(due):
+		if !wasHeld {
+			in.process.SetWaiting(fmt.Sprintf("DEFERAPPLYINTERVAL holds the next transaction until %s.", due.Local().Format(time.DateTime)))
 		}
-		return met || g.request.Abandoned()
-	})
+		return dirdat.ErrCaughtUp
+	case wasHeld:
+		in.process.SetWaiting()
+	}
+	in.held = nil
 	return nil
+}
+
+// Block is Reader.Block. No block is whole while its records must be judged one by one.
+func (in *Input) Block() (b *dirdat.Block, whole bool, err error) {
+	b, whole, err = in.Reader.Block()
+	if in.caughtUp = errors.Is(err, dirdat.ErrCaughtUp); err != nil {
+		return nil, false, in.endIfDue(err)
+	}
+	if whole = whole && !in.seeking && !in.bounded; whole && !b.CommitTime.IsZero() {
+		in.recordTime, in.fresh = b.CommitTime, true
+	}
+	return b, whole, nil
 }

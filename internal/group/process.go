@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"trailgate/dirchk"
+	"trailgate/dirdat"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 	"trailgate/internal/message"
 	"trailgate/internal/report"
 	"trailgate/internal/stats"
+	"trailgate/params"
 )
 
 // A Process is what the skeleton offers a Worker. Any goroutine may call its methods.
@@ -20,6 +22,13 @@ type Process struct {
 	Log  *report.Log
 	// Stats is rolled back after each run of the worker.
 	Stats *stats.Set
+	// Discards is set by Adopt.
+	Discards *report.DiscardFile
+
+	paramFile string
+	settings  *params.Common
+	// runtimeEnd is where the input ended when it was first opened.
+	runtimeEnd *dirdat.Position
 
 	events    events
 	readiness *control.Readiness
@@ -33,6 +42,8 @@ type Process struct {
 	ready    bool
 	activity control.Activity
 	paused   string
+	// resumed is set while the group is suspended.
+	resumed chan struct{}
 	// lastTrouble is the transient error that was last logged, at troubleLogged.
 	lastTrouble   string
 	troubleLogged time.Time
@@ -49,12 +60,13 @@ func (p *Process) Group() dirchk.Group {
 	return p.saved
 }
 
-// Checkpoint saves what edit does to the group's checkpoint, which must not run
+// Checkpoint saves what edit, if set, does to the group's checkpoint, which must not run
 // ahead of what is durable.
 func (p *Process) Checkpoint(edit func(*dirchk.Group)) error {
 	return p.save(func(g *dirchk.Group) {
-		edit(g)
-		g.Checkpointed = time.Now()
+		if g.Checkpointed = time.Now(); edit != nil {
+			edit(g)
+		}
 	})
 }
 
@@ -128,6 +140,7 @@ func (p *Process) status() control.Activity {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	activity := p.activity
+	activity.Suspended = p.resumed != nil
 	if p.paused != "" {
 		activity.Waiting = append([]string{p.paused}, activity.Waiting...)
 	}
@@ -148,6 +161,16 @@ func (p *Process) SetPaused(why string) {
 	p.paused = why
 }
 
+// SetProgress says, for LAG and SEND, where the group is.
+func (p *Process) SetProgress(progress control.Progress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if progress.RecordTime.IsZero() {
+		progress.RecordTime, progress.Lag = p.activity.Progress.RecordTime, p.activity.Progress.Lag
+	}
+	p.activity.Progress = progress
+}
+
 // SetLoad gives INFO the progress of a load, or nil. It keeps load.
 func (p *Process) SetLoad(load *control.Load) {
 	p.mu.Lock()
@@ -166,5 +189,6 @@ func (p *Process) attempt(ctx context.Context, worker Worker) error {
 	defer p.SetWaiting()
 	defer p.SetPaused("")
 	defer p.SetLoad(nil)
+	defer func() { p.SetProgress(control.Progress{Trail: p.status().Progress.Trail}) }()
 	return worker.Run(ctx)
 }

@@ -6,8 +6,8 @@ import (
 	"trailgate/internal/control"
 )
 
-// A Request is a command that the worker must answer: control.Wait, and for an
-// extract control.Reload. One that it leaves unanswered is put to its next run.
+// A Request is a command that the worker must answer: control.Wait, Reload, Rollover
+// or Replay. One that it leaves unanswered is put to its next run.
 type Request struct {
 	control.Request
 	ctx     context.Context
@@ -37,11 +37,24 @@ func (p *Process) handle(ctx context.Context, request control.Request) (control.
 	case control.Stop:
 		p.stop()
 		return control.Response{}, nil
-	case control.Wait, control.Reload:
+	case control.Report:
+		p.ReportStatistics()
+		return control.Response{}, nil
+	case control.Settings:
+		return control.Response{Text: p.echo()}, nil
+	case control.Resume:
+		return control.Response{}, p.resume()
+	case control.Wait, control.Reload, control.Rollover, control.Replay:
 		return p.askWorker(ctx, request)
 	default:
 		return control.Response{}, control.Unknown(request)
 	}
+}
+
+func (p *Process) echo() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.settings.Echo
 }
 
 func (p *Process) askWorker(ctx context.Context, request control.Request) (control.Response, error) {

@@ -6,6 +6,7 @@ import (
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
+	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 )
 
@@ -13,6 +14,7 @@ import (
 // earlier rows it has therefore missed. Nothing else would show that such a target is incomplete.
 type Skips struct {
 	process *Process
+	mapping *mapping.Mapping
 
 	// tables is dirchk.Input.Skipped, and names its names. It is unsaved while it differs from the checkpoint.
 	tables  []dirchk.SkippedTable
@@ -20,16 +22,20 @@ type Skips struct {
 	unsaved bool
 	// unbegun says that this generation has yet to meet its first record.
 	unbegun bool
+	// met has the mapped tables that have come since the trail was last idle, and judged
+	// says that this run has told of the statements that match none.
+	met    []change.TableName
+	judged bool
 }
 
 // OpenSkips warns once of each skipped table that is mapped now. What lies after from is about to be read again.
-func (p *Process) OpenSkips(from dirdat.Position, mapped func(change.TableName) bool) (*Skips, error) {
+func (p *Process) OpenSkips(from dirdat.Position, m *mapping.Mapping) (*Skips, error) {
 	saved := p.Group()
-	s := &Skips{process: p, names: map[change.TableName]bool{}, unbegun: saved.Input.Met != saved.Generation}
+	s := &Skips{process: p, mapping: m, names: map[change.TableName]bool{}, unbegun: saved.Input.Met != saved.Generation}
 	for _, skipped := range saved.Input.Skipped {
 		switch name := (change.TableName{Catalog: skipped.Catalog, Schema: skipped.Schema, Name: skipped.Name}); {
 		case skipped.From.Compare(from) >= 0:
-		case mapped(name):
+		case m.Matches(name):
 			p.Log.Warnf(message.LoadSkipped, "Table %v is mapped now, but its records from %v on were passed over while it was not, so the "+
 				"target lacks those rows; run RELOAD EXTRACT <group>, TABLE %[1]v at the source to send them again.", name, skipped.From)
 		default:
@@ -45,6 +51,9 @@ func (s *Skips) Meet(definition *change.Table, mapped bool, at dirdat.Position) 
 	if s.unbegun {
 		s.unbegun, s.unsaved = false, true
 		s.warnOfLateBegin(at)
+	}
+	if mapped {
+		s.met = append(s.met, definition.Name)
 	}
 	if name := definition.Name; !mapped && len(definition.Columns) > 0 && !s.names[name] {
 		s.tables = append(s.tables, dirchk.SkippedTable{Catalog: name.Catalog, Schema: name.Schema, Name: name.Name, From: at})
@@ -64,6 +73,35 @@ func (s *Skips) warnOfLateBegin(first dirdat.Position) {
 		s.process.Log.Warnf(message.LoadSkipped, "%s begins at %v, which is not the start of its trail, so it skips any load that lies before; "+
 			"if the target lacks a table's rows, run RELOAD EXTRACT <group>, TABLE <name> at the source.", saved.Name, first)
 	}
+}
+
+// CaughtUp warns once, when the trail has shown some table, of each statement that no table has ever matched.
+func (s *Skips) CaughtUp() error {
+	if len(s.met) == 0 && (s.judged || len(s.tables) == 0) {
+		return nil
+	}
+	before := s.process.Group().Input.Matched
+	known, idle := map[string]bool{}, map[string]bool{}
+	for _, source := range before {
+		known[source] = true
+	}
+	for _, rule := range s.mapping.Unmatched(s.met) {
+		source := rule.Source.String()
+		if !known[source] && !idle[source] && !s.judged {
+			s.process.Log.Warnf(message.RuleUnmatched, "%v: %s has matched no table of the trail so far; if its table has changes, check the name.", rule.Place, source)
+		}
+		idle[source] = !known[source]
+	}
+	var matched []string
+	for _, rule := range s.process.settings.Tables.Rules {
+		if source := rule.Source.String(); !idle[source] {
+			matched = append(matched, source)
+		}
+	}
+	if s.met, s.judged = nil, true; slices.Equal(before, matched) {
+		return nil
+	}
+	return s.process.save(func(g *dirchk.Group) { g.Input.Matched = matched })
 }
 
 // Save must come before the output can move past what Meet was given, or nothing would meet those tables again.

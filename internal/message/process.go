@@ -30,4 +30,11 @@ const (
 	LoadSkipped       Code = "TG-01010"
 	TruncateDropped   Code = "TG-01011"
 	TransactionTooBig Code = "TG-01012"
+	EventMet          Code = "TG-01013" // EVENTACTIONS (LOG)
+	EventActed        Code = "TG-01014"
+	EventAborted      Code = "TG-01015"
+	RuleUnmatched     Code = "TG-01016"
+	BoundReached      Code = "TG-01017" // BEGIN, END, ATCSN or AFTERCSN
+	DDLPassed         Code = "TG-01018"
+	ParametersChecked Code = "TG-01019"
 )

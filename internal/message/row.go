@@ -1,6 +1,9 @@
 package message
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A RowError is about one record. Whoever returns it has kept nothing of that record
 // and can go on with the next, so REPERROR decides whether it ends the process.
@@ -13,6 +16,12 @@ type RowError struct {
 
 func (e *RowError) Error() string { return e.Cause.Error() }
 func (e *RowError) Unwrap() error { return e.Cause }
+
+// IsRowError reports whether err wraps a RowError.
+func IsRowError(err error) bool {
+	_, ok := errors.AsType[*RowError](err)
+	return ok
+}
 
 // Rowf returns a final error that wraps a RowError.
 func Rowf(code Code, number int, format string, args ...any) error {

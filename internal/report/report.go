@@ -38,6 +38,8 @@ const keptReports = 10
 type Log struct {
 	errorLog string
 	speaker  string
+	// begin ages the report, and returns a new one with its heading.
+	begin func() (*os.File, error)
 
 	mu        sync.Mutex
 	report    *os.File
@@ -53,19 +55,37 @@ func ForShell(h home.Home) *Log {
 // Open ages the earlier reports of a group or of home.Manager, and starts a new
 // one. The caller holds that process's lock.
 func Open(h home.Home, component Component, name string) (*Log, error) {
-	age(h, name)
-	report, err := os.OpenFile(h.ReportFile(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the report: %w", err)
-	}
 	l := &Log{
 		errorLog: h.ErrorLog(),
 		speaker:  fmt.Sprintf("%s %s for databases, %s", version.Product, component, filepath.Base(h.ParamFile(name))),
-		report:   report,
 	}
-	l.Print(fmt.Sprintf("%s %s, version %s\nStarting at %s as process %d in %s\n",
-		version.Product, component, version.Number, time.Now().Format(time.DateTime), os.Getpid(), h.Dir))
+	heading := fmt.Sprintf("%s %s, version %s\nStarting at %s as process %d in %s\n\n",
+		version.Product, component, version.Number, time.Now().Format(time.DateTime), os.Getpid(), Printable(h.Dir))
+	l.begin = func() (*os.File, error) {
+		age(h, name)
+		report, err := os.OpenFile(h.ReportFile(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+		if err != nil {
+			return nil, fmt.Errorf("cannot write the report: %w", err)
+		}
+		_, _ = report.WriteString(heading)
+		return report, nil
+	}
+	var err error
+	if l.report, err = l.begin(); err != nil {
+		return nil, err
+	}
 	return l, nil
+}
+
+// Rollover ages the report, and goes on in a new one if it can.
+func (l *Log) Rollover() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if report, err := l.begin(); err == nil {
+		_ = l.report.Close()
+		l.report = report
+		l.CatchCrashes()
+	}
 }
 
 // age leaves out any name that is another group's report, as EXT1.rpt is beside EXT.
@@ -77,6 +97,11 @@ func age(h home.Home, name string) {
 			paths = append(paths, h.ReportFile(aged))
 		}
 	}
+	shift(paths)
+}
+
+// shift gives each file the next one's name.
+func shift(paths []string) {
 	for i := len(paths) - 1; i > 0; i-- {
 		_ = os.Rename(paths[i-1], paths[i]) // most do not exist yet
 	}
@@ -147,4 +172,8 @@ func (l *Log) event(severity string, code message.Code, text string) {
 }
 
 // Close ends the report.
-func (l *Log) Close() error { return l.report.Close() }
+func (l *Log) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.report.Close()
+}

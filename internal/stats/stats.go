@@ -132,6 +132,9 @@ func (c *Counter) Add(op change.Op, n uint64) {
 	}
 }
 
+// Discard counts a record that was set aside.
+func (c *Counter) Discard() { c.touch().Discards++ }
+
 func (c *Counter) touch() *Counts {
 	if !c.dirty {
 		c.dirty, c.set.dirty = true, append(c.set.dirty, c)

@@ -1,0 +1,184 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/mapping"
+	"trailgate/internal/message"
+	"trailgate/internal/report"
+)
+
+// A Router takes each record through its routes, and carries out the EVENTACTIONS that it
+// sets off. One goroutine calls it.
+type Router struct {
+	Process *Process
+	Mapping *mapping.Mapping
+	// CheckpointBefore makes durable what it can of all before the record being routed.
+	CheckpointBefore func() error
+	// Repeating says that this process has routed the record before, so that LOG, REPORT
+	// and SHELL are not done again.
+	Repeating bool
+
+	// aftermath is what the open transaction has asked for so far.
+	aftermath Aftermath
+	// open says that it has had a record, and ignoring that the rest of it is left out.
+	open, ignoring bool
+	results        []Result
+}
+
+// An Aftermath is what is to be done once a transaction has ended.
+type Aftermath struct{ Checkpoint, Rollover, Suspend, Stop bool }
+
+// A Result is what one route makes of a record.
+type Result struct {
+	// Records borrow from the record, until the next is routed.
+	Records []*change.Record
+	// Failure is an error that wraps a *message.RowError.
+	Failure error
+	// Discard says why the caller is to set the record aside, if it is.
+	Discard string
+
+	event *mapping.Event
+}
+
+// EndTransaction returns what the transaction's events have asked for.
+func (r *Router) EndTransaction() Aftermath {
+	aftermath := r.aftermath
+	r.aftermath, r.open, r.ignoring = Aftermath{}, false, false
+	return aftermath
+}
+
+// Route returns a result for each route, valid until the next call. With no routes it
+// returns one, for DDL that passes all the same. It returns none for an ignored transaction.
+func (r *Router) Route(ctx context.Context, routes []*mapping.Route, record *change.Record) ([]Result, error) {
+	if r.ignoring && record.Op != change.Reset {
+		return nil, nil
+	}
+	results, eventful := r.results[:0], false
+	for _, route := range routes {
+		outcome, err := route.Apply(record)
+		if err != nil && !message.IsRowError(err) {
+			return nil, err
+		}
+		results, eventful = append(results, Result{Records: outcome.Records, Failure: err, event: outcome.Event}), eventful || outcome.Event != nil
+	}
+	if len(routes) == 0 {
+		var outcome mapping.Outcome
+		if r.Mapping.PassesUnmapped(record) {
+			outcome.Records = []*change.Record{record}
+		}
+		results, eventful = append(results, Result{Records: outcome.Records, event: outcome.Event}), outcome.Event != nil
+	}
+	if r.results = results; eventful || record.Op == change.DDL {
+		if err := r.act(ctx, record); err != nil {
+			return nil, err
+		}
+	}
+	r.open = true
+	return results, nil
+}
+
+func (r *Router) act(ctx context.Context, record *change.Record) error {
+	var fired []*mapping.Event
+	passes := false
+	for i := range r.results {
+		result := &r.results[i]
+		if result.event == nil {
+			passes = passes || len(result.Records) > 0
+			continue
+		}
+		// The clause of a DDL filter comes with every route of its table, and acts once.
+		again := len(fired) > 0 && fired[len(fired)-1].EventActions == result.event.EventActions
+		if fired = append(fired, result.event); !again {
+			if err := r.fire(ctx, result.event, record); err != nil {
+				return err
+			}
+		}
+		if result.event.Discard {
+			result.Discard = fmt.Sprintf("%v: EVENTACTIONS has DISCARD", result.event.Place)
+		}
+		if result.event.Discard || result.event.Ignore && !result.event.IgnoreTransaction {
+			result.Records = nil
+		}
+		passes = passes || len(result.Records) > 0
+	}
+	for i := range r.results {
+		if event := r.results[i].event; r.ignoring && (event == nil || !event.IncludeEvent) {
+			r.results[i].Records, r.results[i].Failure = nil, nil
+		}
+	}
+	if passes && record.Op == change.DDL && r.Process.settings.Reporting.DDL && !r.Repeating {
+		r.Process.Log.Infof(message.DDLPassed, "DDL on %v is included: %s", record.Table.Name, record.Statement.Text)
+	}
+	return nil
+}
+
+func (r *Router) fire(ctx context.Context, event *mapping.Event, record *change.Record) error {
+	what := fmt.Sprintf("%v: EVENTACTIONS met %s", event.Place, Describe(record))
+	if event.CheckpointBefore {
+		if err := r.CheckpointBefore(); err != nil {
+			return err
+		}
+	}
+	if !r.Repeating {
+		if err := r.announce(ctx, event, record, what); err != nil {
+			return err
+		}
+	}
+	if event.Abort {
+		if event.Discard {
+			if err := r.Process.Discards.Write(report.Discard{Record: record, Place: "which aborted the group", Cause: what}); err != nil {
+				return err
+			}
+		}
+		return message.Finalf(message.EventAborted, "%s, and has ABORT; to go on, take that out", what)
+	}
+	if event.IgnoreTransaction && (r.open || record.Index > 0) {
+		return message.Finalf(message.EventAborted, "%s, and has IGNORE TRANSACTION, but earlier records of the transaction have been passed on; "+
+			"have the application write the marker first, and to go on, take out TRANSACTION", what)
+	}
+	r.ignoring = r.ignoring || event.IgnoreTransaction
+	a := &r.aftermath
+	a.Checkpoint, a.Rollover = a.Checkpoint || event.CheckpointAfter, a.Rollover || event.Rollover
+	if event.Stop && !a.Stop {
+		r.Process.Log.Infof(message.EventActed, "%s, so %s stops after its transaction. START goes on from there.", what, r.Process.title())
+	}
+	a.Suspend, a.Stop = a.Suspend || event.Suspend, a.Stop || event.Stop
+	return nil
+}
+
+func (r *Router) announce(ctx context.Context, event *mapping.Event, record *change.Record, what string) error {
+	if event.Warning {
+		r.Process.Log.Warnf(message.EventMet, "%s.", what)
+	} else if event.Log {
+		r.Process.Log.Infof(message.EventMet, "%s.", what)
+	}
+	if event.Report {
+		r.Process.ReportStatistics()
+	}
+	if event.Shell == nil {
+		return nil
+	}
+	if err := r.Process.runShell(ctx, event, record); err != nil && ctx.Err() == nil {
+		return message.Finalf(message.EventAborted, "%s, and its SHELL command failed: %w; its output is in the report. Mend it, and START runs it again", what, err)
+	}
+	return ctx.Err()
+}
+
+// Describe names a record in a message, without its values.
+func Describe(record *change.Record) string {
+	parts := []string{fmt.Sprintf("the %v of %v", record.Op, record.Table.Name)}
+	if record.Op == change.DDL {
+		parts[0] = fmt.Sprintf("the DDL %q", record.Statement.Text)
+	}
+	if record.Tx != nil && len(record.Tx.CSN) > 0 {
+		parts = append(parts, "CSN "+string(record.Tx.CSN))
+	}
+	if record.Pos != (change.Pos{}) {
+		parts = append(parts, "pos "+record.Pos.String())
+	}
+	return strings.Join(parts, ", ")
+}
