@@ -2,11 +2,12 @@ package shell
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 
 	"trailgate/dirchk"
-	"trailgate/dirdat"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -19,78 +20,105 @@ func readOneGroup(a *params.Args) string {
 	return name
 }
 
+// groupFiles is PARAMS and REPORT, which can only confirm where a group's files are: monitors find them by its name.
+type groupFiles struct{ parameters, report string }
+
+func (f *groupFiles) addOptions(a *params.Args, options params.Options) {
+	options["PARAMS"] = func() { f.parameters = a.Path() }
+	options["REPORT"] = func() { f.report = a.Path() }
+}
+
+func (f *groupFiles) check(s *Shell, name string) error {
+	if own := s.home.ParamFile(name); f.parameters != "" && s.home.Path(f.parameters) != own {
+		return fmt.Errorf("PARAMS is refused: a group always reads %s; leave it out, and write OBEY %s in that file", own, f.parameters)
+	}
+	if own := s.home.ReportFile(name); f.report != "" && s.home.Path(f.report) != own {
+		s.out.warn("REPORT has no effect here: the report is always " + own)
+	}
+	return nil
+}
+
 // An addition is the arguments of ADD EXTRACT or ADD REPLICAT.
 type addition struct {
 	dirchk.Group
-	beginsNow, hasSeqno, hasRBA bool
+	place place
+	files groupFiles
 }
 
 // options returns those that both commands take.
 func (add *addition) options(a *params.Args) params.Options {
-	return notBuilt(a, params.Options{
-		"BEGIN":    func() { add.beginsNow = a.Peek(0) == "NOW"; add.Input.Begin = a.Time() },
-		"EXTSEQNO": func() { add.hasSeqno, add.Input.Current.Seqno = true, readSeqno(a) },
-		"EXTRBA":   func() { add.hasRBA, add.Input.Current.RBA = true, dirdat.RBA(a.Int(0, math.MaxInt)) },
-		"DESC":     func() { add.Description = a.Text("a description in quotes") },
-	}, "PARAMS", "REPORT")
+	options := add.place.options(a)
+	options["DESC"] = func() { add.Description = readDescription(a) }
+	add.files.addOptions(a, options)
+	return options
 }
 
-func readSeqno(a *params.Args) dirdat.Seqno { return dirdat.Seqno(a.Int(0, int(dirdat.MaxSeqno))) }
+func readDescription(a *params.Args) string { return a.Text("a description in quotes") }
 
-func (add *addition) checkTrailPosition(a *params.Args) {
-	switch {
-	case add.hasRBA && !add.hasSeqno:
-		a.Fail("EXTRBA needs EXTSEQNO, which names the file that it lies in")
-	case add.hasSeqno && !add.Input.Begin.IsZero():
-		a.Fail("BEGIN and EXTSEQNO both say where to start; write one of them")
-	}
+func addCaptureOptions(a *params.Args, options params.Options) {
+	options["INTEGRATED"] = func() { a.NoEffect("each source has one way of capture") }
+	options["THREADS"] = func() { a.NoEffect("the database merges its own logs"); a.Int(1, math.MaxInt) }
 }
 
 func readAddExtract(a *params.Args) action {
-	add := &addition{Group: dirchk.Group{Name: readOneGroup(a), Kind: dirchk.Pump}}
-	options := notBuilt(a, add.options(a), "SCN", "LSN", "EOF", "SOURCEISTABLE", "EXTFILESOURCE")
-	options["TRANLOG"] = func() { add.Kind = dirchk.Extract }
-	options["INITIALLOAD"] = func() { add.Capture.InitialLoad = true }
-	options["EXTTRAILSOURCE"] = func() { add.Input.Trail = a.Trail() }
-	options["INTEGRATED"] = func() { a.NoEffect("each source has one way of capture") }
-	options["THREADS"] = func() { a.NoEffect("the database merges its own logs"); a.Int(1, math.MaxInt) }
+	add := &addition{Group: dirchk.Group{Name: readOneGroup(a)}}
+	options, sources := add.options(a), map[string]bool{}
+	readTrail := func() { sources["trail"], add.Kind, add.Input.Trail = true, dirchk.Pump, a.Trail() }
+	options["EXTTRAILSOURCE"], options["EXTFILESOURCE"] = readTrail, readTrail
+	options["TRANLOG"] = func() { sources["log"], add.Kind = true, dirchk.Extract }
+	options["SOURCEISTABLE"] = func() { sources["tables"], add.Kind, add.Task = true, dirchk.Extract, true }
 	options["PASSIVE"] = func() { a.Refuse("a peer can start nothing; add a pump that sends with RMTHOST") }
 	options["VAM"] = func() { a.Refuse("Trailgate loads no plug-ins; write TRANLOG") }
-	a.Options(options)
-
-	captures := add.Kind == dirchk.Extract
-	switch {
-	case a.Faulty():
-	case captures == (add.Input.Trail != ""):
-		a.Fail("ADD EXTRACT needs either TRANLOG, to capture from a database, or EXTTRAILSOURCE and a trail, for a pump")
-	case !captures && add.Capture.InitialLoad:
-		a.Fail("INITIALLOAD belongs to the extract that has TRANLOG; a pump sends whatever its trail holds")
-	case !captures:
-		add.checkTrailPosition(a)
-	case add.hasSeqno || add.hasRBA:
-		a.Fail("EXTSEQNO and EXTRBA are places in a trail; with TRANLOG write BEGIN NOW")
-	case !add.beginsNow && !add.Input.Begin.IsZero():
-		a.Fail("BEGIN at a time " + params.NotBuilt + " with TRANLOG; write BEGIN NOW, and INITIALLOAD for the rows that exist")
-	default:
-		add.Input, add.Capture.Begin = dirchk.Input{}, time.Now()
+	addCaptureOptions(a, options)
+	if a.Options(options); !a.Faulty() && len(sources) != 1 {
+		a.Fail("ADD EXTRACT needs either TRANLOG, to capture from a database, or EXTTRAILSOURCE and a trail, for a pump, or SOURCEISTABLE, for a task")
 	}
-	return add.run
+	return add.settle(a)
 }
 
 func readAddReplicat(a *params.Args) action {
 	add := &addition{Group: dirchk.Group{Name: readOneGroup(a), Kind: dirchk.Replicat}}
-	options := notBuilt(a, add.options(a), "INTEGRATED", "PARALLEL", "COORDINATED", "MAXTHREADS", "EXTFILE", "SPECIALRUN")
-	options["EXTTRAIL"] = func() { add.Input.Trail = a.Trail() }
+	options := notBuilt(a, add.options(a), "INTEGRATED", "PARALLEL", "COORDINATED", "MAXTHREADS")
+	readTrail := func() { add.Input.Trail = a.Trail() }
+	options["EXTTRAIL"], options["EXTFILE"] = readTrail, readTrail
+	options["SPECIALRUN"] = func() { add.Task = true }
 	options["NODBCHECKPOINT"] = func() {}
 	options["CHECKPOINTTABLE"] = func() { a.NoEffect("a replicat that writes files keeps its checkpoint in the home"); a.TableName() }
-	if a.Options(options); !a.Faulty() && add.Input.Trail == "" {
-		a.Fail("ADD REPLICAT needs EXTTRAIL and the trail to read, as in EXTTRAIL ./dirdat/bb")
+	switch a.Options(options); {
+	case a.Faulty():
+	case add.Task && add.Input.Trail != "":
+		a.Fail("SPECIALRUN reads the EXTFILE or EXTTRAIL of its parameter file; name it there, and not here")
+	case !add.Task && add.Input.Trail == "":
+		a.Fail("ADD REPLICAT needs EXTTRAIL and the trail to read, as in EXTTRAIL ./dirdat/bb, or SPECIALRUN for a task")
 	}
-	add.checkTrailPosition(a)
+	return add.settle(a)
+}
+
+// settle checks the place, and gives it to the group.
+func (add *addition) settle(a *params.Args) action {
+	p := add.place
+	switch p.checkConsistent(a); {
+	case a.Faulty():
+	case p.misfit(&add.Group) != "":
+		a.Fail(p.misfit(&add.Group))
+	case p.hasRBA && !p.hasSeqno:
+		a.Fail("EXTRBA needs EXTSEQNO, which names the file that it lies in")
+	case add.Task:
+	case add.Kind != dirchk.Extract:
+		add.Input.Begin, add.Input.Current.Position = p.begin, p.inTrail
+	default:
+		add.Capture, add.Start.CSN = dirchk.Capture{Begin: time.Now(), InitialLoad: p.initialLoad}, p.csn
+		if !p.now && !p.begin.IsZero() {
+			add.Capture.Begin, add.Capture.SkipBefore = p.begin, p.begin
+		}
+	}
 	return add.run
 }
 
 func (add *addition) run(ctx context.Context, s *Shell) error {
+	if err := add.files.check(s, add.Name); err != nil {
+		return err
+	}
 	if err := s.home.Prepare(); err != nil {
 		return err
 	}
@@ -100,6 +128,9 @@ func (add *addition) run(ctx context.Context, s *Shell) error {
 	if err := s.home.Groups().Add(ctx, &add.Group); err != nil {
 		return err
 	}
-	s.out.line("%s added.", add.Kind.Program())
+	s.out.outcome(&add.Group, reply.Added, "%s added.", add.Kind.Program())
+	if begin := add.Capture.SkipBefore; !begin.IsZero() && begin.Before(add.Added) {
+		s.out.warn("The database keeps its log for an extract only from REGISTER EXTRACT on, so nothing earlier is captured; INITIALLOAD loads the rows that exist")
+	}
 	return nil
 }

@@ -49,6 +49,15 @@ func sections() []section {
 					"EXTTRAILSOURCE makes a pump, which by default reads its trail from the start."},
 			{name: "ADD REPLICAT", arguments: "group, EXTTRAIL trail " + position + " [, DESC 'text']", read: readAddReplicat,
 				help: "Adds a replicat. By default it reads its trail from the start. The trail need not exist yet."},
+			{name: "ALTER", arguments: groups, read: readAlter, help: "Moves stopped groups."},
+			{name: "ALTER EXTTRAIL", read: localTrail.readAlter, help: "Sets the size of a trail's files."},
+			{name: "ALTER RMTTRAIL", read: remoteTrail.readAlter, help: "Sets the size of a trail's files."},
+			{name: "CLEANUP", arguments: groups, read: readCleanup, help: "Changes nothing."},
+			{name: "SEND", arguments: groups, read: readSend, help: "Sends a request."},
+			{name: "SEND MANAGER", read: readSendManager, help: "Sends a request."},
+			{name: "LAG", arguments: groups, read: readLag, help: "Asks for the lag."},
+			{name: "CHECK", arguments: groups, read: readCheck, help: "Tries a group."},
+			{name: "REPLAY DISCARDS", arguments: "group", read: readReplayDiscards, help: "Applies discards."},
 			{name: "DELETE", arguments: groups + " [!]", read: readDelete,
 				help: "Removes stopped groups. It unregisters an extract, and leaves parameter files and trail files. With a wildcard it asks first, unless ! is given."},
 			{name: "ADD EXTTRAIL", arguments: newTrail, read: localTrail.readAdd, help: "Gives an extract its trail. MEGABYTES is the size of a file, 500 by default."},
@@ -107,9 +116,6 @@ type rejection struct {
 }
 
 var rejections = []rejection{
-	{[]string{"ALTER"}, true, "DELETE the group or the trail, and ADD it again"},
-	{[]string{"LAG"}, true, "INFO shows the lag at the last checkpoint"},
-	{[]string{"SEND"}, true, "INFO with DETAIL shows what a group is doing"},
 	{[]string{"REFRESH"}, true, "stop and start the manager, which leaves the groups running"},
 	{[]string{"EDIT PARAMS", "SET EDITOR"}, true, "run an editor with SHELL, as in SHELL vi dirprm/mgr.prm"},
 	{[]string{"INFO PARAM"}, true, "docs/parameters.md describes each parameter"},
@@ -121,7 +127,6 @@ var rejections = []rejection{
 		"a quiet source is acknowledged without one"},
 	{[]string{"SYNCHRONIZE"}, true, "a replicat has one thread"},
 	{[]string{"CREATE WALLET", "OPEN WALLET", "ADD MASTERKEY"}, true, "trails are not encrypted"},
-	{[]string{"CLEANUP"}, false, "a group keeps no history of its runs to clean up"},
 	{[]string{"NOALLOWNESTED"}, false, "an obey file may always obey another, though not itself"},
 	{[]string{"ENCRYPT PASSWORD"}, false, "keep the password in the credential store, and write USERIDALIAS"},
 	{[]string{"FLUSH SEQUENCE"}, false, "sequences are not captured; set those of a target when you switch over"},

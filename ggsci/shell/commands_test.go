@@ -18,29 +18,25 @@ func TestMistakesAreNamed(t *testing.T) {
 	d := newDesk(t, "")
 	d.do("add replicat rlake exttrail aa")
 	for line, want := range map[string]string{
-		"frobnicate":                 "Invalid command. HELP lists the commands.",
-		"inof all":                   "Invalid command. Its first word is unknown; did you mean INFO?",
-		"add extrct e1":              "Invalid command. The word after ADD is unknown; did you mean EXTRACT?",
-		"start replcat rlake":        "Invalid command. The word after START is unknown; did you mean REPLICAT?",
-		"info trandat s.t":           "Invalid command. The word after INFO is unknown; did you mean TRANDATA?",
-		"add":                        "Invalid command. HELP ADD lists what can follow ADD.",
-		"info al":                    "Group AL does not exist; did you mean ALL?",
-		"start rlak":                 "Group RLAK does not exist; did you mean RLAKE?",
-		"stop extract":               "Group EXTRACT does not exist; put the name of a group, or *, after EXTRACT.",
-		"stop all":                   "Group ALL does not exist; this command is for groups, and * names them all.",
-		"info extract rlake":         "EXTRACT RLAKE does not exist; that is the name of REPLICAT RLAKE.",
-		"info rlake detial":          `INFO does not take "detial"; did you mean DETAIL?`,
-		"info replicat detial x":     `INFO does not take "x"; it knows …`,
-		"start":                      "START needs a group's name.",
-		"wait * timeout soon":        `TIMEOUT needs a whole number…`,
-		"stop a; stop b":             `there is more after the ";"; write one command on a line.`,
-		"start rlake aftercsn 5":     "AFTERCSN in START is not supported in this release.",
-		"info rlake, showch 3":       "SHOWCH in INFO is not supported in this release.",
-		"lag replicat *":             "LAG is not supported in this release; INFO shows the lag at the last checkpoint.",
-		"alter rep rlake, begin now": "ALTER is not supported in this release; …",
-		"edit param mgr":             "EDIT PARAMS is not supported in this release; …",
-		"!3":                         "! is not supported in this release; …",
-		"connect http://h:9000":      "CONNECT is refused: it belongs to Admin Client…",
+		"frobnicate":             "Invalid command. HELP lists the commands.",
+		"inof all":               "Invalid command. Its first word is unknown; did you mean INFO?",
+		"add extrct e1":          "Invalid command. The word after ADD is unknown; did you mean EXTRACT?",
+		"start replcat rlake":    "Invalid command. The word after START is unknown; did you mean REPLICAT?",
+		"info trandat s.t":       "Invalid command. The word after INFO is unknown; did you mean TRANDATA?",
+		"add":                    "Invalid command. HELP ADD lists what can follow ADD.",
+		"info al":                "Group AL does not exist; did you mean ALL?",
+		"start rlak":             "Group RLAK does not exist; did you mean RLAKE?",
+		"stop extract":           "Group EXTRACT does not exist; put the name of a group, or *, after EXTRACT.",
+		"stop all":               "Group ALL does not exist; this command is for groups, and * names them all.",
+		"info extract rlake":     "EXTRACT RLAKE does not exist; that is the name of REPLICAT RLAKE.",
+		"info rlake detial":      `INFO does not take "detial"; did you mean DETAIL?`,
+		"info replicat detial x": `INFO does not take "x"; it knows …`,
+		"start":                  "START needs a group's name.",
+		"wait * timeout soon":    `TIMEOUT needs a whole number…`,
+		"stop a; stop b":         `there is more after the ";"; write one command on a line.`,
+		"edit param mgr":         "EDIT PARAMS is not supported in this release; …",
+		"!3":                     "! is not supported in this release; …",
+		"connect http://h:9000":  "CONNECT is refused: it belongs to Admin Client…",
 	} {
 		d.want(line, "ERROR: "+want)
 	}
@@ -50,7 +46,7 @@ func TestHelp(t *testing.T) {
 	d := newDesk(t, "")
 	d.want("help stop mgr", "STOP MANAGER [!]", "    Stops the manager.", "    Groups go on running.", "    It asks first, unless ! is given.")
 	d.want("help status extract", "STATUS [EXTRACT|REPLICAT|ER] group", "    Shows the state of groups.")
-	d.want("help lag", "LAG is not supported in this release; …")
+	d.want("help refresh", "REFRESH is not supported in this release; …")
 	d.want("help strt", "ERROR: Invalid command. Its first word is unknown; did you mean START?")
 	for line := range strings.Lines(d.do("help")) {
 		if len(line) > 90 {

@@ -8,6 +8,7 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/extract/source"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/message"
 	"trailgate/internal/report"
 	"trailgate/params"
@@ -15,6 +16,7 @@ import (
 
 func readDelete(a *params.Args) action {
 	sel, forced := readSelection(a, nil), a.Forced()
+	sel.tasks = withTasks
 	return func(ctx context.Context, s *Shell) error {
 		found, unreadable := s.find(sel)
 		if len(found) == 0 && unreadable == nil {
@@ -39,7 +41,7 @@ func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
 	}
 	release := func(*dirchk.Group) error { return nil }
 	var remains error
-	if g.Kind == dirchk.Extract {
+	if g.Kind == dirchk.Extract && !g.Task {
 		// Connecting may be slow, so it is done before every other ADD and DELETE is locked out.
 		owner, err := s.owner(ctx, g.Name)
 		if err != nil {
@@ -57,10 +59,14 @@ func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
 	if err := s.home.Groups().Delete(ctx, g.Name, release); err != nil {
 		return stopFirst(err)
 	}
-	s.out.line("Deleted %s.", title(g.Group))
+	s.out.outcome(g.Group, reply.Deleted, "Deleted %s.", title(g.Group))
 	if remains != nil {
 		s.warnOfRemains(fmt.Sprintf("The database may still keep its log for %s, and fill its disk. Use DBLOGIN, then UNREGISTER %[1]s. The cause: %v",
 			title(g.Group), remains))
+	}
+	if pending := g.Delivery.Discards.Pending; pending > 0 {
+		s.warnOfRemains(fmt.Sprintf("%s had %d discards that were never replayed, and its target lacks those rows; its discard file still shows them, and RELOAD brings a table up to date",
+			title(g.Group), pending))
 	}
 	if rows, _ := s.stagedRows(g.Group); rows > 0 {
 		s.warnOfRemains(fmt.Sprintf("%s leaves %d rows unpublished in %s; a replicat that is added under the same name publishes them when it starts",
@@ -72,7 +78,7 @@ func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
 // ownSession logs in as an extract's parameter file says, since DBLOGIN may have named another database. It returns
 // nil if the DBLOGIN session is all that is needed, or all that there is to try.
 func (s *Shell) ownSession(ctx context.Context, name string) (*session, error) {
-	settings, err := params.LoadExtract(s.home.ParamFile(name), name)
+	settings, err := params.LoadExtract(s.home.Dir, s.home.ParamFile(name), name)
 	switch {
 	case s.session != nil && (err != nil || settings.Login.URL == s.session.url):
 		return nil, nil

@@ -62,9 +62,8 @@ func TestAddRefusesWhatItCannotHonour(t *testing.T) {
 		"add extract x* tranlog":                             `"X*" cannot name a group…`,
 		"add extract x begin now":                            "ADD EXTRACT needs either TRANLOG…",
 		"add extract x tranlog exttrailsource aa":            "ADD EXTRACT needs either TRANLOG…",
-		"add extract x tranlog begin 2024-05-01 08:00":       "BEGIN at a time is not supported in this release with TRANLOG…",
-		"add extract x tranlog scn 123":                      "SCN in ADD EXTRACT is not supported in this release.",
-		"add extract x sourceistable":                        "SOURCEISTABLE in ADD EXTRACT is not supported in this release.",
+		"add extract x tranlog scn 12x":                      "SCN needs a commit position…",
+		"add extract x sourceistable begin now":              "a task starts from nothing…",
 		"add extract x tranlog extseqno 1":                   "EXTSEQNO and EXTRBA are places in a trail…",
 		"add extract x exttrailsource aa initialload":        "INITIALLOAD belongs to the extract that has TRANLOG…",
 		"add replicat x":                                     "ADD REPLICAT needs EXTTRAIL…",
@@ -80,7 +79,7 @@ func TestAddRefusesWhatItCannotHonour(t *testing.T) {
 		"add exttrail bb":                                    "ADD EXTTRAIL needs EXTRACT…",
 		"add exttrail bb extract nobody":                     "EXTRACT NOBODY does not exist.",
 		"add exttrail bb extract e2 megabytes 0":             "MEGABYTES needs a whole number from 1 to 2000…",
-		"add extract x tranlog begin now params other/x.prm": "PARAMS in ADD EXTRACT is not supported in this release.",
+		"add extract x tranlog begin now params other/x.prm": "PARAMS is refused: a group always reads…",
 	} {
 		d.want(line, "ERROR: "+want)
 	}

@@ -2,67 +2,93 @@ package shell
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
+	"strconv"
 	"time"
 
 	"trailgate/dirchk"
 	"trailgate/ggsci/shell/layout"
+	"trailgate/ggsci/shell/reply"
+	"trailgate/ggsci/survey"
 	"trailgate/internal/control"
 	"trailgate/internal/stats"
 	"trailgate/params"
 )
 
-// taskOptions are the words with which GoldenGate shows its one-off tasks, of which there are none here.
-func taskOptions(a *params.Args) params.Options {
-	return notBuilt(a, params.Options{"ALLPROCESSES": func() {}}, "TASKS")
+// taskOptions are the words that show tasks, which a wildcard otherwise leaves out.
+func taskOptions(rule *taskRule) params.Options {
+	*rule = withoutTasks
+	return params.Options{"ALLPROCESSES": func() { *rule = withTasks }, "TASKS": func() { *rule = onlyTasks }}
+}
+
+// readShown is readSelection for a command that takes taskOptions too.
+func readShown(a *params.Args, more params.Options) selection {
+	var rule taskRule
+	options := taskOptions(&rule)
+	maps.Copy(options, more)
+	sel := readSelection(a, options)
+	sel.tasks = rule
+	return sel
 }
 
 func readInfoAll(a *params.Args) action {
-	a.Options(taskOptions(a))
+	sel := named(params.AnyGroup, "*")
+	a.Options(taskOptions(&sel.tasks))
 	return func(_ context.Context, s *Shell) error {
-		_, running, err := s.manager().Running()
+		manager, err := s.managerState()
 		if err != nil {
 			return err
 		}
-		manager := dirchk.Stopped
-		if running {
-			manager = dirchk.Running
+		found, unreadable := s.find(sel)
+		for _, g := range found {
+			s.describe(survey.Group{Status: g})
 		}
-		found, unreadable := s.find(selection{Type: params.AnyGroup, Name: "*"})
 		s.out.report(layout.InfoAll(manager, found, time.Now()))
 		return unreadable
 	}
 }
 
+// describe adds a group to the JSON of the command, and returns its entry.
+func (s *Shell) describe(g survey.Group) *reply.Group {
+	s.out.data.Groups = append(s.out.data.Groups, reply.GroupOf(g, time.Now()))
+	return &s.out.data.Groups[len(s.out.data.Groups)-1]
+}
+
 func readInfo(a *params.Args) action {
-	detail := false
-	options := notBuilt(a, taskOptions(a), "SHOWCH")
-	options["DETAIL"] = func() { detail = true }
-	sel := readSelection(a, options)
+	var detail, checkpoints bool
+	sel := readShown(a, params.Options{
+		"DETAIL": func() { detail = true },
+		"SHOWCH": func() {
+			checkpoints = true
+			if _, err := strconv.Atoi(a.Peek(0)); err == nil {
+				a.NoEffect("only the current checkpoint is kept, whatever the number")
+				a.Skip()
+			}
+		},
+	})
 	return func(ctx context.Context, s *Shell) error {
 		return s.eachGroup(ctx, sel, func(status dirchk.Status) (err error) {
-			g := layout.Group{Status: status}
-			if g.Alive() {
-				g.Activity, g.Silent = s.activity(ctx, g.Group)
-			}
-			if !detail {
+			g := s.surveyor().One(ctx, status)
+			described := s.describe(g)
+			if detail {
+				if g.Unpublished, err = s.stagedRows(g.Group); err == nil && g.Kind == dirchk.Replicat {
+					described.StagedRows = &g.Unpublished
+				}
+				s.out.report(layout.Detail(g, s.home, time.Now()))
+			} else {
 				s.out.report(layout.Info(g, time.Now()))
-				return nil
 			}
-			g.Unpublished, err = s.stagedRows(g.Group)
-			s.out.report(layout.Detail(g, s.home, time.Now()))
+			if checkpoints {
+				s.out.report(layout.Checkpoints(g.Group))
+			}
 			return err
 		})
 	}
 }
 
-// activity asks a process what it is doing. It does not wait long, since INFO is what people use on a hung one.
-func (s *Shell) activity(ctx context.Context, g *dirchk.Group) (_ control.Activity, silent bool) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience/5)
-	defer cancel()
-	response, err := control.Call(ctx, s.home.Socket(g.Name), control.Request{Command: control.Status})
-	return response.Activity, errors.Is(err, context.DeadlineExceeded)
+// surveyor does not wait long, since INFO is what people use on a process that hangs.
+func (s *Shell) surveyor() survey.Surveyor {
+	return survey.Surveyor{Home: s.home, Patience: s.patience / 5}
 }
 
 func (s *Shell) stagedRows(g *dirchk.Group) (int64, error) {
@@ -73,11 +99,12 @@ func (s *Shell) stagedRows(g *dirchk.Group) (int64, error) {
 }
 
 func readStatus(a *params.Args) action {
-	sel := readSelection(a, taskOptions(a))
+	sel := readShown(a, nil)
 	return func(ctx context.Context, s *Shell) error {
 		s.out.endLine()
 		return s.eachGroup(ctx, sel, func(g dirchk.Status) error {
-			s.out.line("%s: %s", title(g.Group), g.State)
+			s.describe(survey.Group{Status: g})
+			s.out.row(title(g.Group) + ": " + string(g.State))
 			return nil
 		})
 	}
@@ -93,24 +120,20 @@ func readStats(a *params.Args) action {
 	period := func(p stats.Period) func() { return func() { view.Periods = append(view.Periods, p) } }
 	sel := readSelection(a, notBuilt(a, params.Options{
 		"TOTAL": period(stats.Total), "DAILY": period(stats.Daily), "HOURLY": period(stats.Hourly), "LATEST": period(stats.Latest),
-		"RESET":      func() { request.Reset = true },
-		"TABLE":      func() { view.Tables = readTables(a) },
-		"TOTALSONLY": func() { view.Tables, view.TotalsOnly = readTables(a), true },
-		"REPORTRATE": func() { view.Rate = rates[a.Keyword("SEC", "MIN", "HR")] },
-	}, "REPORTCDR", "REPORTDETAIL"))
-	return func(ctx context.Context, s *Shell) error {
-		return s.eachGroup(ctx, sel, func(g dirchk.Status) error {
-			if !g.Alive() {
-				return notRunning(g.Group)
-			}
-			s.out.report(fmt.Sprintf("Sending STATS request to %s ...", title(g.Group)))
-			response, err := s.ask(ctx, g.Group, request)
-			if err == nil {
-				s.out.report(layout.Stats(g.Group, response.Stats, view))
-			}
-			return err
-		})
-	}
+		"RESET":        func() { request.Reset = true },
+		"TABLE":        func() { view.Tables = readTables(a) },
+		"TOTALSONLY":   func() { view.Tables, view.TotalsOnly = readTables(a), true },
+		"REPORTRATE":   func() { view.Rate = rates[a.Keyword("SEC", "MIN", "HR")] },
+		"REPORTDETAIL": func() {}, "NOREPORTDETAIL": func() {}, // discards are always shown
+	}, "REPORTCDR"))
+	return sending(sel, "STATS", func(ctx context.Context, s *Shell, g dirchk.Status) error {
+		response, err := s.ask(ctx, g.Group, request)
+		if err == nil {
+			s.out.data.Stats = append(s.out.data.Stats, reply.StatsOf(g.Name, view.Narrow(response.Stats), view.Shown(), view.TotalsOnly))
+			s.out.report(layout.Stats(g.Group, response.Stats, view))
+		}
+		return err
+	})
 }
 
 // readTables reads a table's name, or a lone * for all tables.

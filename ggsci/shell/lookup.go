@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -13,6 +14,10 @@ type command struct {
 	// name is one or two words, and arguments the syntax of what follows them.
 	name, arguments string
 	help            string
+	// examples are lines that HELP shows, with any line that they need before them.
+	examples []string
+	// yields is the member of its JSON that holds the result.
+	yields reply.Member
 	// read takes the arguments, and does nothing else.
 	read func(*params.Args) action
 	// verbatim takes the rest of the line as it was typed.

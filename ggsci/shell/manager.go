@@ -4,15 +4,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"trailgate/dirchk"
+	"trailgate/ggsci/shell/layout"
+	"trailgate/ggsci/shell/reply"
+	"trailgate/ggsci/survey"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 	"trailgate/manager"
 	"trailgate/params"
 )
 
+const errNoManager = refusal("Manager not currently running. Run START MANAGER first")
+
 func (s *Shell) manager() manager.Client {
 	return manager.Client{Home: s.home, Executable: s.executable}
+}
+
+func (s *Shell) managerOutcome(result reply.Result, sentence string) {
+	s.out.record(reply.TheManager, home.Manager, result)
+	s.out.line("%s", sentence)
+}
+
+// managerState asks about the manager's lock, and adds the answer to the JSON of the command.
+func (s *Shell) managerState() (dirchk.State, error) {
+	pid, running, err := s.manager().Running()
+	if err != nil {
+		return "", err
+	}
+	state := dirchk.Stopped
+	if running {
+		state = dirchk.Running
+	}
+	s.out.data.Manager = &reply.Manager{Status: string(state), PID: max(pid, 0)}
+	return state, nil
 }
 
 func createSubdirs(_ context.Context, s *Shell) error {
@@ -25,11 +51,12 @@ func createSubdirs(_ context.Context, s *Shell) error {
 		if err != nil {
 			return err
 		}
-		outcome := "created"
+		outcome, result := "created", reply.Added
 		if existed {
-			outcome = "already exists"
+			outcome, result = "already exists", reply.Unchanged
 		}
-		s.out.line("%-30s %s: %s", subdir.Purpose, s.home.Path(subdir.Name), outcome)
+		s.out.record(reply.AFolder, s.home.Path(subdir.Name), result)
+		s.out.row(fmt.Sprintf("%-30s %s: %s", subdir.Purpose, s.home.Path(subdir.Name), outcome))
 	}
 	return nil
 }
@@ -38,10 +65,10 @@ func startManager(ctx context.Context, s *Shell) error {
 	warnings, err := s.manager().Start(ctx)
 	switch {
 	case errors.Is(err, manager.ErrRunning):
-		s.out.line("MGR is already running.")
+		s.managerOutcome(reply.AlreadyRunning, "MGR is already running.")
 		return nil
 	case err == nil:
-		s.out.line("Manager started.")
+		s.managerOutcome(reply.Started, "Manager started.")
 	}
 	return s.afterStart("MANAGER", warnings, err)
 }
@@ -63,7 +90,7 @@ func readStopManager(a *params.Args) action {
 		if _, running, err := s.manager().Running(); err != nil {
 			return err
 		} else if !running {
-			s.out.line("Manager is already stopped.")
+			s.managerOutcome(reply.AlreadyStopped, "Manager is already stopped.")
 			return nil
 		}
 		if !forced {
@@ -80,17 +107,17 @@ func readStopManager(a *params.Args) action {
 			return err
 		}
 		s.out.line("Request processed.")
-		s.out.line("Manager stopped.")
+		s.managerOutcome(reply.Stopped, "Manager stopped.")
 		return nil
 	}
 }
 
 func infoManager(ctx context.Context, s *Shell) error {
-	pid, running, err := s.manager().Running()
+	state, err := s.managerState()
 	if err != nil {
 		return err
 	}
-	if !running {
+	if state != dirchk.Running {
 		s.out.report("Manager is DOWN!")
 		return nil
 	}
@@ -98,6 +125,57 @@ func infoManager(ctx context.Context, s *Shell) error {
 	if err != nil {
 		return err
 	}
-	s.out.report(fmt.Sprintf("Manager is running (IP port %s.%d, Process ID %d).", hostName(), response.Port, pid))
+	s.out.data.Manager.Port = response.Port
+	s.out.report(fmt.Sprintf("Manager is running (IP port %s.%d, Process ID %d).", hostName(), response.Port, s.out.data.Manager.PID))
+	return nil
+}
+
+func readSendManager(a *params.Args) action {
+	word := a.Keyword("CHILDSTATUS", "GETPORTINFO", "GETPURGEOLDEXTRACTS")
+	a.Accept("DEBUG", "DETAIL") // there is no more to tell
+	return func(ctx context.Context, s *Shell) error {
+		if state, err := s.managerState(); err != nil {
+			return err
+		} else if state != dirchk.Running {
+			return errNoManager
+		}
+		s.out.report("Sending " + word + " request to MANAGER ...")
+		response, err := s.ask(ctx, nil, control.Request{Command: control.Status})
+		if err != nil {
+			return err
+		}
+		s.out.data.Manager.Port = response.Port
+		switch word {
+		case "CHILDSTATUS":
+			return s.showChildren()
+		case "GETPURGEOLDEXTRACTS":
+			return s.showPurgeRules()
+		}
+		s.out.sentences([]string{fmt.Sprintf("Pumps send their trails to the manager's own port, %d. There are no dynamic ports.", response.Port)})
+		return nil
+	}
+}
+
+func (s *Shell) showChildren() error {
+	found, unreadable := s.find(named(params.AnyGroup, "*"))
+	found = slices.DeleteFunc(found, func(g dirchk.Status) bool { return !g.Alive() })
+	s.out.data.Groups = []reply.Group{}
+	for _, g := range found {
+		s.describe(survey.Group{Status: g})
+	}
+	s.out.report(layout.Children(found))
+	return unreadable
+}
+
+func (s *Shell) showPurgeRules() error {
+	settings, err := params.LoadManager(s.home.Dir, s.home.ParamFile(home.Manager))
+	if err != nil {
+		return err
+	}
+	sentences := []string{fmt.Sprintf("PurgeOldExtracts rules in %s, which the manager reads when it starts: %d", settings.Path, len(settings.Purge))}
+	for _, rule := range settings.Purge {
+		sentences = append(sentences, fmt.Sprintf("  %s  MinHours %g  MinFiles %d  UseCP Y", rule.Trails, rule.MinKeepAge.Hours(), rule.MinKeepFiles))
+	}
+	s.out.sentences(sentences)
 	return nil
 }

@@ -5,8 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
+	"trailgate/dirchk"
+	"trailgate/ggsci/shell/paint"
+	"trailgate/ggsci/shell/reply"
+	"trailgate/internal/message"
 	"trailgate/internal/report"
 	"trailgate/params"
 )
@@ -21,15 +26,39 @@ const (
 )
 
 // An output writes replies. All text but that of print is escaped, so that it cannot drive a terminal.
+//
+// A command gives its result twice: as text, and in data. Only one of the two is written.
 type output struct {
 	stdout, stderr io.Writer
 	style          style
+	json           bool
+	// brush is for stdout, and alertBrush for stderr.
+	brush, alertBrush paint.Brush
+	// data is the reply of the running command, and about the group that it is working on.
+	data  *reply.Reply
+	about string
 	// begun is set once anything is written, and midLine while the last line lacks its end.
 	begun, midLine bool
 }
 
+// collect runs a command, and then writes its JSON or adds it to that of the OBEY which ran it.
+func (o *output) collect(data *reply.Reply, run func() error) error {
+	outer := o.data
+	o.data = data
+	err := o.fail(run())
+	data.OK, o.data = err == nil, outer
+	switch {
+	case !o.json:
+	case outer != nil:
+		outer.Replies = append(outer.Replies, data)
+	default:
+		_ = data.Write(o.stdout) // there is nobody left to tell
+	}
+	return err
+}
+
 func (o *output) print(text string) {
-	if text == "" {
+	if text == "" || o.json {
 		return
 	}
 	_, _ = io.WriteString(o.stdout, text) // there is nobody left to tell
@@ -51,9 +80,25 @@ func (o *output) beginCommand(prompt string) {
 	o.print("\n" + prompt)
 }
 
-// line writes one line, which in the frame follows the prompt.
+// row writes one line whose content is also in data. In the frame it follows the prompt.
+func (o *output) row(text string) { o.print(o.brush.Verdicts(report.Printable(text)) + "\n") }
+
+// line writes one sentence, which JSON has among its messages.
 func (o *output) line(format string, args ...any) {
-	o.print(report.Printable(fmt.Sprintf(format, args...)) + "\n")
+	text := fmt.Sprintf(format, args...)
+	o.data.Messages = append(o.data.Messages, text)
+	o.row(text)
+}
+
+// record notes for JSON what became of something.
+func (o *output) record(object reply.Object, name string, result reply.Result) {
+	o.data.Outcomes = append(o.data.Outcomes, reply.Outcome{Object: object, Name: name, Result: result})
+}
+
+// outcome says what became of a group.
+func (o *output) outcome(g *dirchk.Group, result reply.Result, format string, args ...any) {
+	o.record(reply.AGroup, g.Name, result)
+	o.line(format, args...)
 }
 
 // beginReport goes before text that must start in the first column.
@@ -63,10 +108,10 @@ func (o *output) beginReport() {
 	}
 }
 
-// report writes whole lines that start in the first column.
+// report writes whole lines that start in the first column. JSON leaves them out.
 func (o *output) report(text string) {
 	o.beginReport()
-	o.print(printableLines(text))
+	o.print(o.brush.Verdicts(printableLines(text)))
 }
 
 // sentences writes a report of one line for each sentence, whatever that holds.
@@ -79,7 +124,7 @@ func (o *output) sentences(sentences []string) {
 	}
 }
 
-func (o *output) warn(text string) { o.alert("WARNING", text) }
+func (o *output) warn(text string) { o.alert("WARNING", &o.data.Warnings, text, "") }
 
 // fail shows err, unless it has been shown, and returns it marked as shown.
 func (o *output) fail(err error) error {
@@ -93,16 +138,25 @@ func (o *output) fail(err error) error {
 		}
 		text = "Interrupted; a request that was already sent still takes effect"
 	}
-	o.alert("ERROR", text)
+	code := codeInText.FindString(text) // the error of a process comes as text
+	if coded, ok := errors.AsType[*message.Error](err); ok {
+		code = string(coded.Code)
+	}
+	o.alert("ERROR", &o.data.Errors, text, code)
 	return shownError{err}
 }
 
-func (o *output) alert(severity, text string) {
-	if text = strings.TrimSpace(text); !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
+var codeInText = regexp.MustCompile(`\bTG-\d{5}\b`)
+
+func (o *output) alert(severity string, list *[]reply.Problem, text, code string) {
+	if text = params.MaskURL(strings.TrimSpace(text)); !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
 		text += "."
 	}
-	_, _ = io.WriteString(o.stderr, printableLines(severity+": "+params.MaskURL(text)))
-	o.midLine = false
+	*list = append(*list, reply.Problem{Message: text, Code: code, Group: o.about})
+	if !o.json {
+		_, _ = io.WriteString(o.stderr, o.alertBrush.In(paint.Of(severity), severity)+printableLines(": "+text))
+		o.midLine = false
+	}
 }
 
 func printableLines(text string) string {

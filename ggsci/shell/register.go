@@ -30,7 +30,7 @@ func readRegister(a *params.Args) action {
 			return err
 		}
 		var tables source.Selection
-		if settings, err := params.LoadExtract(s.home.ParamFile(name), name); err == nil {
+		if settings, err := params.LoadExtract(s.home.Dir, s.home.ParamFile(name), name); err == nil {
 			tables = mapping.New(settings.Tables, mapping.FromSource)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			s.out.warn(fmt.Sprintf("%s has a fault, which START will show, so its tables are taken up only then", s.home.ParamFile(name)))

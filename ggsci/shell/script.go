@@ -63,7 +63,7 @@ func (s *Shell) obey(ctx context.Context, path string) error {
 	failed, err := s.play(ctx, console.Stream(file), func(shown string) {
 		if s.out.style != repliesOnly {
 			s.out.beginCommand(s.prompt())
-			s.out.line("%s", shown)
+			s.out.row(shown)
 		}
 	})
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"trailgate/dirchk"
+	"trailgate/ggsci/survey"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 	"trailgate/params"
@@ -20,12 +21,36 @@ const groups = "[EXTRACT|REPLICAT|ER] group"
 var typeWords = []string{string(params.ExtractGroup), string(params.ReplicatGroup), string(params.AnyGroup)}
 
 // A selection is the groups that a command names.
-type selection params.GroupPattern
+type selection struct {
+	params.GroupPattern
+	tasks taskRule
+}
+
+func named(groupType params.GroupType, name string) selection {
+	return selection{GroupPattern: params.GroupPattern{Type: groupType, Name: name}}
+}
+
+// A taskRule says which tasks a wildcard selects. A task's own name always selects it.
+type taskRule uint8
+
+const (
+	withRunningTasks taskRule = iota
+	withoutTasks
+	withTasks
+	onlyTasks
+)
+
+func (rule taskRule) admits(g dirchk.Status) bool {
+	if !g.Task {
+		return rule != onlyTasks
+	}
+	return rule == withTasks || rule == onlyTasks || rule == withRunningTasks && g.Alive()
+}
 
 // readSelection reads the groups of a command, and then its options. A type word is one only if a name follows it,
 // since a group may be called EXT.
 func readSelection(a *params.Args, options params.Options) selection {
-	sel := selection{Type: params.AnyGroup}
+	sel := named(params.AnyGroup, "")
 	if word, next := canonical(a.Peek(0)), a.Peek(1); slices.Contains(typeWords, word) && next != "" && options[next] == nil {
 		a.Accept(a.Peek(0))
 		sel.Type = params.GroupType(word)
@@ -48,7 +73,7 @@ func notBuilt(a *params.Args, options params.Options, keywords ...string) params
 func (sel selection) hasWildcard() bool { return strings.ContainsAny(sel.Name, "*?") }
 
 func (sel selection) matches(g *dirchk.Group) bool {
-	return params.GroupPattern(sel).Matches(typeOf(g), g.Name)
+	return sel.Matches(typeOf(g), g.Name)
 }
 
 func (sel selection) noneFound() string { return fmt.Sprintf("No %s groups found.", sel.Type) }
@@ -60,27 +85,19 @@ func title(g *dirchk.Group) string { return g.Kind.Program() + " " + g.Name }
 // find returns the selected groups: extracts first, then by name. Only a wildcard may select none. If some
 // checkpoints cannot be read, it returns the other groups together with the error.
 func (s *Shell) find(sel selection) ([]dirchk.Status, error) {
-	registry := s.home.Groups()
-	var candidates []*dirchk.Group
-	var err error
 	if sel.hasWildcard() {
-		candidates, err = registry.List()
-	} else {
-		g, err := s.load(sel)
-		if err != nil {
-			return nil, err
-		}
-		candidates = append(candidates, g)
+		found, err := survey.Statuses(s.home, sel.matches)
+		return slices.DeleteFunc(found, func(g dirchk.Status) bool { return !sel.tasks.admits(g) }), err
 	}
-	var found []dirchk.Status
-	for _, g := range slices.DeleteFunc(candidates, func(g *dirchk.Group) bool { return !sel.matches(g) }) {
-		if status, statusErr := registry.Status(g); statusErr == nil {
-			found = append(found, status)
-		} else if !errors.Is(statusErr, dirchk.ErrNoGroup) { // else it was deleted meanwhile
-			err = errors.Join(err, statusErr)
-		}
+	g, err := s.load(sel)
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	status, err := s.home.Groups().Status(g)
+	if err != nil {
+		return nil, err
+	}
+	return []dirchk.Status{status}, nil
 }
 
 // load returns the one group that sel names.
@@ -131,7 +148,9 @@ func (s *Shell) each(ctx context.Context, found []dirchk.Status, unreadable erro
 		if ctx.Err() != nil {
 			return errors.Join(failures, ctx.Err())
 		}
+		s.out.about = g.Name
 		failures = errors.Join(failures, s.out.fail(do(g)))
+		s.out.about = ""
 	}
 	return errors.Join(failures, s.out.fail(unreadable))
 }

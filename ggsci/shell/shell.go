@@ -20,8 +20,12 @@ import (
 	"strings"
 	"time"
 
+	"trailgate/dirchk"
 	"trailgate/extract/source"
 	"trailgate/ggsci/shell/console"
+	"trailgate/ggsci/shell/paint"
+	"trailgate/ggsci/shell/reply"
+	"trailgate/internal/group"
 	"trailgate/internal/home"
 	"trailgate/internal/report"
 	"trailgate/internal/version"
@@ -45,12 +49,18 @@ type Options struct {
 	Drivers    source.Drivers
 	// Unpublished, if set, counts the rows that a replicat has staged in stageDir and not yet published.
 	Unpublished func(stageDir string) (rows int64, err error)
+	// Check tries a group's parameters, connections, grants and mappings, and changes nothing.
+	Check func(context.Context, *dirchk.Group) []group.Finding
+	// CheckFile, if set, checks a file that EDIT PARAMS has saved, and writes what it finds to out.
+	CheckFile func(path string, out io.Writer) (ok bool)
 	// Stdin may be nil. It is a terminal only if it is an *os.File.
 	Stdin io.Reader
 	// Stderr takes errors and warnings, except in the frame of piped input, where monitors read them on Stdout.
 	Stdout, Stderr io.Writer
 	// Strict makes Run return 1 if a command failed.
 	Strict bool
+	// JSON has each command print one object of the package reply to Stdout, and nothing else.
+	JSON bool
 }
 
 // A Shell runs commands.
@@ -59,6 +69,8 @@ type Shell struct {
 	executable  string
 	drivers     source.Drivers
 	unpublished func(stageDir string) (int64, error)
+	checkGroup  func(context.Context, *dirchk.Group) []group.Finding
+	checkFile   func(path string, out io.Writer) bool
 	strict      bool
 	out         output
 	// patience is how long a process may take over a request that needs no work.
@@ -81,7 +93,11 @@ type Shell struct {
 func New(options Options) *Shell {
 	s := &Shell{
 		home: options.Home, executable: options.Executable, drivers: options.Drivers, unpublished: options.Unpublished,
-		strict: options.Strict, out: output{stdout: options.Stdout, stderr: options.Stderr}, patience: 10 * time.Second,
+		checkGroup: options.Check, checkFile: options.CheckFile, strict: options.Strict, patience: 10 * time.Second,
+		out: output{
+			stdout: options.Stdout, stderr: options.Stderr, json: options.JSON,
+			brush: paint.For(options.Stdout), alertBrush: paint.For(options.Stderr),
+		},
 	}
 	switch file, _ := options.Stdin.(*os.File); {
 	case console.IsTerminal(file):
@@ -123,7 +139,7 @@ func (s *Shell) Run(ctx context.Context) (exitStatus int) {
 
 func (s *Shell) exitStatus(failed bool, err error) int {
 	if err != nil {
-		_ = s.out.fail(err)
+		_ = s.out.collect(reply.New("", reply.Messages), func() error { return err })
 	}
 	if failed || err != nil {
 		return 1
@@ -133,7 +149,7 @@ func (s *Shell) exitStatus(failed bool, err error) int {
 
 // frame runs piped commands between the prompts that GoldenGate prints.
 func (s *Shell) frame(ctx context.Context) (failed bool, err error) {
-	s.out.style, s.out.stderr, s.script = framed, s.out.stdout, s.pipe
+	s.out.style, s.out.stderr, s.out.alertBrush, s.script = framed, s.out.stdout, s.out.brush, s.pipe
 	for !s.leaving {
 		s.out.beginCommand(s.prompt())
 		line, err := s.pipe.Next(ctx)

@@ -1,40 +1,91 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"trailgate/dirchk"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/control"
 	"trailgate/internal/group"
 	"trailgate/params"
 )
 
 func readStart(a *params.Args) action {
-	sel := readSelection(a, notBuilt(a, nil, "ATCSN", "AFTERCSN", "SKIPTRANSACTION", "FILTERDUPTRANSACTIONS", "NOFILTERDUPTRANSACTIONS"))
+	var wish dirchk.StartOptions
+	from := func(after bool) func() {
+		return func() {
+			if wish.CSN != "" {
+				a.Fail("ATCSN and AFTERCSN both say where to start; write one of them")
+			}
+			wish.CSN, wish.After = readCSN(a), after
+		}
+	}
+	setAside := func(what dirchk.SetAside) func() {
+		return func() {
+			if wish.SetAside != "" {
+				a.Fail("SKIPTRANSACTION and DISCARDRECORD both say what to set aside; write one of them")
+			}
+			wish.SetAside = what
+		}
+	}
+	filtering := func() { a.NoEffect("no transaction is written to a trail twice") }
+	sel := readSelection(a, params.Options{
+		"ATCSN": from(false), "AFTERCSN": from(true),
+		"SKIPTRANSACTION": setAside(dirchk.SetAsideTransaction), "DISCARDRECORD": setAside(dirchk.SetAsideRecord),
+		"FILTERDUPTRANSACTIONS": filtering, "NOFILTERDUPTRANSACTIONS": filtering,
+	})
+	sel.tasks = withoutTasks
 	return func(ctx context.Context, s *Shell) error {
 		found, unreadable := s.findSome(sel)
-		return s.each(ctx, found, unreadable, func(g dirchk.Status) error { return s.start(ctx, g) })
+		return s.each(ctx, found, unreadable, func(g dirchk.Status) error { return s.start(ctx, g, wish) })
 	}
 }
 
-func (s *Shell) start(ctx context.Context, g dirchk.Status) error {
+// grant stores the options of START in g. What they leave unsaid stays as an earlier START asked for it.
+func grant(wish dirchk.StartOptions, g *dirchk.Group) error {
+	switch {
+	case wish.SetAside != "" && g.Kind != dirchk.Replicat:
+		return fmt.Errorf("%s was not started: only a replicat takes SKIPTRANSACTION and DISCARDRECORD", title(g))
+	case wish.SetAside == dirchk.SetAsideRecord && g.Delivery.Failure == nil:
+		return fmt.Errorf("%s was not started: it has not abended on a record, so DISCARDRECORD has none to set aside; START it without", title(g))
+	case wish.CSN != "" && g.Task && g.Kind == dirchk.Extract:
+		return fmt.Errorf("%s was not started: SOURCEISTABLE reads tables as they are now, and takes no ATCSN or AFTERCSN", title(g))
+	case wish.CSN != "":
+		g.Start.CSN, g.Start.After = wish.CSN, wish.After
+	}
+	g.Start.SetAside = cmp.Or(wish.SetAside, g.Start.SetAside)
+	return nil
+}
+
+func (s *Shell) start(ctx context.Context, g dirchk.Status, wish dirchk.StartOptions) error {
+	hasOptions := wish != dirchk.StartOptions{}
 	if g.Alive() {
-		s.out.line("%s is already running.", title(g.Group))
+		if s.out.outcome(g.Group, reply.AlreadyRunning, "%s is already running.", title(g.Group)); hasOptions {
+			s.out.warn("The options were not applied; STOP it first")
+		}
 		return nil
 	}
 	if _, running, err := s.manager().Running(); err != nil {
 		return err
 	} else if !running {
-		return refusal("Manager not currently running. Run START MANAGER first")
+		return errNoManager
 	}
 	s.out.report("Sending START request to MANAGER ...")
 	if err := s.checkAnswers(ctx, nil); err != nil {
 		return err
 	}
+	// The options are stored last, so that a START which is refused leaves none behind for a later one.
+	if hasOptions {
+		if err := s.home.Groups().Change(ctx, g.Name, func(g *dirchk.Group) error { return grant(wish, g) }); err != nil {
+			return stopFirst(err)
+		}
+	}
 	warnings, err := s.manager().StartGroup(ctx, g.Name)
 	if err == nil {
-		s.out.line("%s starting", title(g.Group))
+		s.out.outcome(g.Group, reply.Started, "%s starting", title(g.Group))
 	}
 	return s.afterStart(title(g.Group), warnings, err)
 }
@@ -56,17 +107,21 @@ func readStop(a *params.Args) action {
 
 func (s *Shell) stop(ctx context.Context, g dirchk.Status) error {
 	if !g.Alive() {
-		s.out.line("%s is already stopped.", title(g.Group))
+		s.out.outcome(g.Group, reply.AlreadyStopped, "%s is already stopped.", title(g.Group))
 		return s.holdBackRestart(ctx, g)
 	}
-	s.out.report("Sending STOP request to " + title(g.Group) + " ...")
-	if err := s.checkAnswers(ctx, g.Group); err != nil {
+	s.announce("STOP", g.Group)
+	return s.stopProcess(ctx, g.Group)
+}
+
+func (s *Shell) stopProcess(ctx context.Context, g *dirchk.Group) error {
+	if err := s.checkAnswers(ctx, g); err != nil {
 		return err
 	}
 	if err := group.Stop(ctx, s.home, g.Name); err != nil && !errors.Is(err, group.ErrNotRunning) {
 		return err
 	}
-	s.out.line("Request processed.")
+	s.out.outcome(g, reply.Stopped, "Request processed.")
 	return nil
 }
 
@@ -94,7 +149,7 @@ func readKill(a *params.Args) action {
 			if errors.Is(err, group.ErrNotRunning) {
 				return notRunning(g.Group)
 			} else if err == nil {
-				s.out.line("Killed process (%d) for %s", pid, title(g.Group))
+				s.out.outcome(g.Group, reply.Killed, "Killed process (%d) for %s", pid, title(g.Group))
 			}
 			return err
 		})
@@ -102,7 +157,7 @@ func readKill(a *params.Args) action {
 }
 
 func readReload(a *params.Args) action {
-	sel := selection{Type: params.ExtractGroup, Name: readOneGroup(a)}
+	sel := named(params.ExtractGroup, readOneGroup(a))
 	a.Keyword("TABLE")
 	tables := a.TableName()
 	return func(ctx context.Context, s *Shell) error {
@@ -117,15 +172,10 @@ func (s *Shell) reload(ctx context.Context, g dirchk.Status, tables params.Name)
 	case !g.Alive():
 		return notRunning(g.Group)
 	}
-	s.out.report("Sending RELOAD request to " + title(g.Group) + " ...")
-	if err := s.checkAnswers(ctx, g.Group); err != nil {
-		return err
-	}
-	response, err := control.Call(ctx, s.home.Socket(g.Name), control.Request{Command: control.Reload, Table: tables.String()})
-	if errors.Is(err, control.ErrUnreachable) {
-		return refusal(title(g.Group) + " ended before it answered; repeat the command once it runs")
-	}
+	s.announce("RELOAD", g.Group)
+	response, err := s.request(ctx, g.Group, control.Request{Command: control.Reload, Table: tables.String()})
 	for _, table := range response.Tables {
+		s.out.record(reply.ATable, table.String(), reply.Reloading)
 		s.out.line("Table %v will be loaded again.", table)
 	}
 	return err

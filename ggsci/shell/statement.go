@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"trailgate/ggsci/shell/layout"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/message"
 	"trailgate/internal/report"
 	"trailgate/params"
@@ -35,6 +36,13 @@ var mayHoldPassword = regexp.MustCompile(`(?i)user|pass|pasw|pwd|secret|token|lo
 
 // interpret reads a line, and changes nothing. It returns nil for a blank line or a comment.
 func (s *Shell) interpret(line string) *statement {
+	return interpret(line, func(name string) bool {
+		_, err := s.home.Groups().Load(name)
+		return err == nil
+	})
+}
+
+func interpret(line string, isGroup func(name string) bool) *statement {
 	parsed := params.ParseCommand(line)
 	if parsed == nil {
 		return nil
@@ -53,7 +61,7 @@ func (s *Shell) interpret(line string) *statement {
 		if st.fault == nil {
 			return st
 		}
-		st.act, st.fault = nil, s.blameSecondWord(parsed.Words, nameWords, st.fault)
+		st.act, st.fault = nil, blameSecondWord(parsed.Words, nameWords, st.fault, isGroup)
 	}
 	switch {
 	case c == nil && !resemblesCommand(parsed.Words):
@@ -65,11 +73,11 @@ func (s *Shell) interpret(line string) *statement {
 }
 
 // blameSecondWord puts a fault down to a misspelt keyword that was taken for the name of a group.
-func (s *Shell) blameSecondWord(words []string, nameWords int, fault error) error {
+func blameSecondWord(words []string, nameWords int, fault error, isGroup func(name string) bool) error {
 	if nameWords > 1 || len(words) < 3 || slices.Contains(secondWords(words[0]), canonical(words[1])) {
 		return fault
 	}
-	if _, err := s.home.Groups().Load(words[1]); err != nil && params.Suggest(words[1], secondWords(words[0])) != "" {
+	if !isGroup(words[1]) && params.Suggest(words[1], secondWords(words[0])) != "" {
 		return unknownCommand(words)
 	}
 	return fault
@@ -84,13 +92,21 @@ func (s *Shell) Execute(ctx context.Context, line string) error {
 }
 
 func (s *Shell) execute(ctx context.Context, st *statement) error {
+	data := reply.New("", reply.Messages)
+	if st.command != nil {
+		data = reply.New(st.command.name, st.command.yields)
+	}
+	return s.out.collect(data, func() error { return s.perform(ctx, st) })
+}
+
+func (s *Shell) perform(ctx context.Context, st *statement) error {
 	s.history = append(s.history, st.shown)
 	if st.command != nil && st.command.name == "DBLOGIN" {
 		// If this one fails in any way, the rest of a script must not act on the database of the one before.
 		s.logOut()
 	}
 	if st.fault != nil {
-		return s.out.fail(st.fault)
+		return st.fault
 	}
 	for _, notice := range st.notices {
 		s.out.warn(notice.Text)
@@ -99,7 +115,7 @@ func (s *Shell) execute(ctx context.Context, st *statement) error {
 	if !s.logCommand(st) {
 		defer s.logCommand(st)
 	}
-	return s.out.fail(st.act(ctx, s))
+	return st.act(ctx, s)
 }
 
 func (s *Shell) logCommand(st *statement) (logged bool) {

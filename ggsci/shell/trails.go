@@ -9,6 +9,7 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/ggsci/shell/layout"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -26,7 +27,7 @@ func (k trailKind) String() string { return layout.TrailType(k.remote) }
 
 func (k trailKind) readAdd(a *params.Args) action {
 	output := dirchk.Output{Trail: a.Trail(), Remote: k.remote, Megabytes: defaultMegabytes}
-	writer := selection{Type: params.ExtractGroup}
+	writer := named(params.ExtractGroup, "")
 	a.Options(params.Options{
 		"EXTRACT":   func() { writer.Name = readOneGroup(a) },
 		"MEGABYTES": func() { output.Megabytes = a.Int(1, mostMegabytes) },
@@ -51,6 +52,7 @@ func (k trailKind) readAdd(a *params.Args) action {
 			return err
 		})
 		if err == nil {
+			s.out.record(reply.ATrail, output.Trail, reply.Added)
 			s.out.line("%v added.", k)
 		}
 		return stopFirst(err)
@@ -60,6 +62,8 @@ func (k trailKind) readAdd(a *params.Args) action {
 func (s *Shell) checkNewOutput(g *dirchk.Group, output dirchk.Output) error {
 	kind := trailKind{output.Remote}
 	switch {
+	case g.Task:
+		return fmt.Errorf("%s is a task, which has no trail; write EXTFILE or RMTFILE in its parameter file", title(g))
 	case g.Kind == dirchk.Extract && output.Remote:
 		return fmt.Errorf("RMTTRAIL for an extract that captures %s; give %s an EXTTRAIL, and add a pump with EXTTRAILSOURCE", params.NotBuilt, g.Name)
 	case g.Kind == dirchk.Pump && !output.Remote:
@@ -90,7 +94,7 @@ func stopFirst(err error) error {
 // writers returns the groups that write a trail of this kind which pattern matches.
 func (k trailKind) writers(s *Shell, pattern string) ([]dirchk.Status, error) {
 	name, wild := s.home.TrailName(pattern), strings.ContainsAny(pattern, "*?")
-	found, err := s.find(selection{Type: params.ExtractGroup, Name: "*"})
+	found, err := s.find(named(params.ExtractGroup, "*"))
 	found = slices.DeleteFunc(found, func(g dirchk.Status) bool {
 		matches := pattern == "*" || g.Output.Trail == name || wild && params.MatchWildcard(name, g.Output.Trail)
 		return g.Output.Trail == "" || g.Output.Remote != k.remote || !matches
@@ -113,18 +117,19 @@ func (k trailKind) readInfo(a *params.Args) action {
 	return func(_ context.Context, s *Shell) error {
 		found, err := k.writers(s, pattern)
 		for _, g := range found {
+			s.out.data.Trails = append(s.out.data.Trails, reply.TrailOf(g.Group))
 			s.out.report(layout.Trail(g.Group))
 		}
 		return err
 	}
 }
 
-func (k trailKind) readDelete(a *params.Args) action {
+// readWriters reads a trail and the options of a command, which does something to each group that writes that trail.
+func (k trailKind) readWriters(a *params.Args, options params.Options, do func(context.Context, *Shell, *dirchk.Group) error) action {
 	pattern := a.Path()
 	var only string
-	if a.Accept("EXTRACT") {
-		only = readOneGroup(a)
-	}
+	options["EXTRACT"] = func() { only = readOneGroup(a) }
+	a.Options(options)
 	return func(ctx context.Context, s *Shell) error {
 		found, unreadable := k.writers(s, pattern)
 		if only != "" && len(found) > 0 {
@@ -132,11 +137,35 @@ func (k trailKind) readDelete(a *params.Args) action {
 				return fmt.Errorf("EXTRACT %s does not write %s; INFO %v * shows who does", only, pattern, k)
 			}
 		}
-		return s.each(ctx, found, unreadable, func(g dirchk.Status) error { return s.deleteOutput(ctx, g.Group) })
+		return s.each(ctx, found, unreadable, func(g dirchk.Status) error { return do(ctx, s, g.Group) })
 	}
 }
 
-func (s *Shell) deleteOutput(ctx context.Context, g *dirchk.Group) error {
+func (k trailKind) readAlter(a *params.Args) action {
+	var megabytes int
+	options := params.Options{"MEGABYTES": func() { megabytes = a.Int(1, mostMegabytes) }}
+	act := k.readWriters(a, options, func(ctx context.Context, s *Shell, g *dirchk.Group) error {
+		err := s.home.Groups().Change(ctx, g.Name, func(g *dirchk.Group) error {
+			g.Output.Megabytes = megabytes
+			return nil
+		})
+		if err == nil {
+			s.out.record(reply.ATrail, g.Output.Trail, reply.Altered)
+			s.out.line("%v altered.", k)
+		}
+		return stopFirst(err)
+	})
+	if megabytes == 0 {
+		a.Fail(fmt.Sprintf("ALTER %v needs MEGABYTES and the new size of a file", k))
+	}
+	return act
+}
+
+func (k trailKind) readDelete(a *params.Args) action {
+	return k.readWriters(a, params.Options{}, deleteOutput)
+}
+
+func deleteOutput(ctx context.Context, s *Shell, g *dirchk.Group) error {
 	var output dirchk.Output
 	err := s.home.Groups().Change(ctx, g.Name, func(g *dirchk.Group) error {
 		output, g.Output = g.Output, dirchk.Output{}
@@ -145,6 +174,7 @@ func (s *Shell) deleteOutput(ctx context.Context, g *dirchk.Group) error {
 	if err != nil {
 		return stopFirst(err)
 	}
+	s.out.record(reply.ATrail, output.Trail, reply.Deleted)
 	s.out.line("Deleted %v %s of %s. Its files stay.", trailKind{output.Remote}, output.Trail, title(g))
 	if !output.Current.Trail.IsZero() {
 		s.out.warn(fmt.Sprintf("%s keeps its exact position in that trail; add the same trail again, or it may repeat rows in the next", title(g)))

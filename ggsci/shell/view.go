@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/home"
 	"trailgate/params"
 )
@@ -45,10 +46,13 @@ func (s *Shell) view(ctx context.Context, path, ifMissing string) error {
 	}
 	defer func() { _ = file.Close() }()
 	s.out.beginReport()
-	lines := bufio.NewScanner(file)
+	lines, shown := bufio.NewScanner(file), reply.File{Path: path, Lines: []string{}}
 	for lines.Buffer(nil, 16<<20); ctx.Err() == nil && lines.Scan(); {
-		s.out.line("%s", lines.Text())
+		if s.out.row(lines.Text()); s.out.json {
+			shown.Lines = append(shown.Lines, lines.Text())
+		}
 	}
+	s.out.data.Files = append(s.out.data.Files, shown)
 	if err := lines.Err(); err != nil {
 		return fmt.Errorf("cannot show %s: %w", path, err)
 	}
@@ -58,11 +62,21 @@ func (s *Shell) view(ctx context.Context, path, ifMissing string) error {
 func readViewParams(a *params.Args) action {
 	name := a.Text("a group, MGR or a path")
 	return func(_ context.Context, s *Shell) error {
-		text, err := params.ReadMasked(s.viewed(name, s.home.ParamFile))
+		path := s.viewed(name, s.home.ParamFile)
+		text, err := params.ReadMasked(s.home.Dir, path)
 		if err != nil {
 			return fmt.Errorf("cannot read the parameter file: %w", err)
 		}
-		s.out.report(text)
+		s.showText(path, text)
 		return nil
 	}
+}
+
+func (s *Shell) showText(path, text string) {
+	shown := reply.File{Path: path, Lines: []string{}}
+	for line := range strings.Lines(text) {
+		shown.Lines = append(shown.Lines, strings.TrimSuffix(line, "\n"))
+	}
+	s.out.data.Files = append(s.out.data.Files, shown)
+	s.out.report(text)
 }

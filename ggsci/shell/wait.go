@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"trailgate/dirchk"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/control"
 	"trailgate/internal/group"
 	"trailgate/internal/home"
@@ -31,7 +32,7 @@ func readWait(a *params.Args) action {
 			return err
 		}
 		for _, g := range found {
-			if _, restarts := s.restartPause(g); !g.Alive() && !restarts {
+			if _, restarts := s.restartPause(g); !g.Alive() && !restarts && !hasEnded(g) {
 				return downError(g)
 			}
 		}
@@ -39,16 +40,27 @@ func readWait(a *params.Args) action {
 		defer cancel()
 		// The first failure ends it all: a group downstream would seem done for want of input.
 		for _, g := range upstreamFirst(found) {
-			if err := s.await(timed, g.Group); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-				return fmt.Errorf("%s has not caught up within TIMEOUT %d; %s", title(g.Group), seconds, s.holdUp(ctx, g.Group))
+			ended, err := s.await(timed, g.Group)
+			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+				return fmt.Errorf("%s has not caught up within TIMEOUT %d; %s", title(g.Group), seconds, s.holdUp(ctx, g))
 			} else if err != nil {
 				return err
 			}
-			s.out.line("%s has caught up.", title(g.Group))
+			switch {
+			case ended && g.Task:
+				s.out.outcome(g.Group, reply.Ended, "%s has finished.", title(g.Group))
+			case ended:
+				s.out.outcome(g.Group, reply.Ended, "%s has stopped by itself; VIEW REPORT %s says why.", title(g.Group), g.Name)
+			default:
+				s.out.outcome(g.Group, reply.CaughtUp, "%s has caught up.", title(g.Group))
+			}
 		}
 		return nil
 	}
 }
+
+// hasEnded reports whether a group without a process has run to its end, so that there is nothing left to wait for.
+func hasEnded(g dirchk.Status) bool { return g.Task && g.Run.Phase == dirchk.PhaseStopped }
 
 // upstreamFirst orders extracts, pumps and replicats, and puts a pump after one that feeds it.
 func upstreamFirst(found []dirchk.Status) (ordered []dirchk.Status) {
@@ -76,28 +88,33 @@ func upstreamFirst(found []dirchk.Status) (ordered []dirchk.Status) {
 	return ordered
 }
 
-// await returns when the group has processed all that there is now, in this process or in one that AUTORESTART starts.
-func (s *Shell) await(ctx context.Context, g *dirchk.Group) error {
+// await returns when the group has processed all that there is now, in this process or in one that AUTORESTART
+// starts, or has ended cleanly. A task is done only when it has ended.
+func (s *Shell) await(ctx context.Context, g *dirchk.Group) (ended bool, _ error) {
 	lastAlive := time.Now()
 	for {
 		status, err := group.StatusOf(s.home, g.Name)
-		if err != nil {
-			return err
-		}
-		if status.Alive() {
+		switch {
+		case err != nil:
+			return false, err
+		case status.State == dirchk.Stopped:
+			return true, nil
+		case !status.Alive():
+			if pause, restarts := s.restartPause(status); !restarts || time.Since(lastAlive) > pause+restartGrace {
+				return false, downError(status)
+			}
+		case !g.Task:
 			_, err := control.Call(ctx, s.home.Socket(g.Name), control.Request{Command: control.Wait})
 			if err == nil {
-				return nil
+				return false, nil
 			} else if !errors.Is(err, control.ErrUnreachable) {
-				return fmt.Errorf("%s: %w", title(g), err)
+				return false, fmt.Errorf("%s: %w", title(g), err)
 			}
 			lastAlive = time.Now()
-		} else if pause, restarts := s.restartPause(status); !restarts || time.Since(lastAlive) > pause+restartGrace {
-			return downError(status)
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return false, ctx.Err()
 		case <-time.After(lookAgain):
 		}
 	}
@@ -105,13 +122,13 @@ func (s *Shell) await(ctx context.Context, g *dirchk.Group) error {
 
 // restartPause says whether AUTORESTART applies to a group that has no process, and how long it pauses first.
 func (s *Shell) restartPause(g dirchk.Status) (pause time.Duration, restarts bool) {
-	if g.State != dirchk.Abended || g.Run.Final {
+	if g.State != dirchk.Abended || g.Run.Final || g.Task {
 		return 0, false
 	}
 	if _, running, _ := s.manager().Running(); !running {
 		return 0, false
 	}
-	settings, err := params.LoadManager(s.home.ParamFile(home.Manager))
+	settings, err := params.LoadManager(s.home.Dir, s.home.ParamFile(home.Manager))
 	if err != nil {
 		return 0, false
 	}
@@ -127,8 +144,8 @@ func downError(g dirchk.Status) error {
 }
 
 // holdUp says why a group may be slow.
-func (s *Shell) holdUp(ctx context.Context, g *dirchk.Group) string {
-	activity, _ := s.activity(ctx, g)
+func (s *Shell) holdUp(ctx context.Context, g dirchk.Status) string {
+	activity := s.surveyor().One(ctx, g).Activity
 	switch {
 	case activity.Retrying != "":
 		return "it is retrying: " + activity.Retrying

@@ -1,18 +1,19 @@
 package layout
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"trailgate/dirchk"
+	"trailgate/ggsci/survey"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 )
 
 // Detail is the reply to INFO … DETAIL for one group of h. What GoldenGate lacks comes last.
-func Detail(g Group, h home.Home, now time.Time) string {
+func Detail(g survey.Group, h home.Home, now time.Time) string {
 	var p page
 	p.summary(g, now)
 	p.blank()
@@ -40,10 +41,13 @@ func Detail(g Group, h home.Home, now time.Time) string {
 	if g.Unpublished > 0 {
 		end.field("Staged rows", "%d, which are published when their files roll", g.Unpublished)
 	}
+	if pending := g.Delivery.Discards.Pending; pending > 0 {
+		end.field("Discards pending", "%d, which REPLAY DISCARDS %s applies", pending, g.Name)
+	}
+	end.remark("Starts with", startOptions(g.Start))
 	end.troubles(g)
 	if g.State == dirchk.Abended {
-		end.remark("Abend cause", cmp.Or(g.Run.Failure, "The process ended without a word: it was killed, or the machine went down."))
-		end.remark("Next step", fmt.Sprintf("See VIEW REPORT %s, mend the cause, then START %[1]s.", g.Name))
+		end.abend(g)
 	}
 	if g.Activity.Load != nil {
 		end.load(g.Activity.Load)
@@ -52,6 +56,36 @@ func Detail(g Group, h home.Home, now time.Time) string {
 		p.blank()
 	}
 	return p.String() + end.String()
+}
+
+// startOptions words the options of START that a group is not yet past.
+func startOptions(start dirchk.StartOptions) string {
+	var words []string
+	switch {
+	case start.CSN != "" && start.After:
+		words = append(words, "AFTERCSN "+start.CSN)
+	case start.CSN != "":
+		words = append(words, "ATCSN "+start.CSN)
+	}
+	switch start.SetAside {
+	case dirchk.SetAsideRecord:
+		words = append(words, "DISCARDRECORD")
+	case dirchk.SetAsideTransaction:
+		words = append(words, "SKIPTRANSACTION")
+	}
+	return strings.Join(words, ", ")
+}
+
+func (p *page) abend(g survey.Group) {
+	p.remark("Abend cause", g.AbendCause())
+	if failure := g.Delivery.Failure; failure != nil {
+		p.remark("Failed record", fmt.Sprintf("%v, index %d", failure.Record, failure.Record.Index))
+	}
+	label := "Next step"
+	for _, step := range g.NextSteps() {
+		p.field(label, "%s  -- %s", step.Command, step.Purpose)
+		label = ""
+	}
 }
 
 func (p *page) source(g *dirchk.Group) {

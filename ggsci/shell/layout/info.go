@@ -6,7 +6,7 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/dirdat"
-	"trailgate/internal/control"
+	"trailgate/ggsci/survey"
 )
 
 // InfoAll is the table of the manager and the groups, in the order given.
@@ -24,25 +24,15 @@ func InfoAll(manager dirchk.State, groups []dirchk.Status, now time.Time) string
 	return p.String()
 }
 
-// A Group is all that INFO has found out about one group.
-type Group struct {
-	dirchk.Status
-	// Activity is what its process says, unless that is Silent.
-	Activity control.Activity
-	Silent   bool
-	// Unpublished counts the rows that a replicat has staged.
-	Unpublished int64
-}
-
 // Info is the reply to INFO for one group.
-func Info(g Group, now time.Time) string {
+func Info(g survey.Group, now time.Time) string {
 	var p page
 	p.summary(g, now)
 	p.troubles(g)
 	return p.String()
 }
 
-func (p *page) summary(g Group, now time.Time) {
+func (p *page) summary(g survey.Group, now time.Time) {
 	event, when := "Last Started ", g.Run.Started
 	if when.IsZero() {
 		event, when = "Initialized   ", g.Added
@@ -52,9 +42,18 @@ func (p *page) summary(g Group, now time.Time) {
 	if g.PID > 0 {
 		p.field("Process ID", "%d", g.PID)
 	}
+	if g.Task {
+		p.field("Log Read Checkpoint", "Not Available")
+		p.field("Task", "%s", reading(g.Group))
+		return
+	}
 	if g.Kind == dirchk.Extract {
+		at := cmp.Or(g.RecordTime, g.Capture.Begin)
+		if g.Capture.SkipBefore.After(at) {
+			at = g.Capture.SkipBefore
+		}
 		p.field("Log Read Checkpoint", "%s", reading(g.Group))
-		p.field("", "%s", local(cmp.Or(g.RecordTime, g.Capture.Begin), time.DateTime))
+		p.field("", "%s", local(at, time.DateTime))
 		p.field("", "%s", cmp.Or(g.Capture.Position, "No position yet"))
 		return
 	}
@@ -69,13 +68,18 @@ func (p *page) summary(g Group, now time.Time) {
 
 // reading names the log or the trail file that a group is reading.
 func reading(g *dirchk.Group) string {
-	if g.Kind == dirchk.Extract {
+	switch {
+	case g.Task && g.Kind == dirchk.Extract:
+		return "SOURCEISTABLE"
+	case g.Task:
+		return "SPECIALRUN"
+	case g.Kind == dirchk.Extract:
 		return cmp.Or(g.Capture.Log, "Transaction log")
 	}
 	return dirdat.Trail{Path: g.Input.Trail}.FileName(g.Input.Current.Seqno)
 }
 
-func (p *page) troubles(g Group) {
+func (p *page) troubles(g survey.Group) {
 	if g.Silent {
 		p.remark("No answer", "The process is there, but does not answer requests.")
 	}

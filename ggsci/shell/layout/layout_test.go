@@ -13,6 +13,7 @@ import (
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
+	"trailgate/ggsci/survey"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 	"trailgate/internal/stats"
@@ -33,8 +34,8 @@ func at(seqno dirdat.Seqno, rba dirdat.RBA) dirdat.Bookmark {
 	return dirdat.Bookmark{Position: dirdat.Position{Seqno: seqno, RBA: rba}}
 }
 
-func extract() Group {
-	return Group{
+func extract() survey.Group {
+	return survey.Group{
 		Status: dirchk.Status{State: dirchk.Running, PID: 16687, Group: &dirchk.Group{
 			Name: "EXT1", Kind: dirchk.Extract, Description: "the shop", Run: dirchk.Run{Started: started},
 			Capture:      dirchk.Capture{Log: "PostgreSQL write-ahead log", Position: "LSN 0/16B3748"},
@@ -47,15 +48,15 @@ func extract() Group {
 	}
 }
 
-func pump() Group {
+func pump() survey.Group {
 	added := now.Add(-35 * time.Second)
-	return Group{Status: dirchk.Status{State: dirchk.Stopped, Group: &dirchk.Group{
+	return survey.Group{Status: dirchk.Status{State: dirchk.Stopped, Group: &dirchk.Group{
 		Name: "A_VERY_LONG_PUMP", Kind: dirchk.Pump, Added: added, Checkpointed: added, Input: dirchk.Input{Trail: "./dirdat/aa"},
 	}}}
 }
 
-func replicat() Group {
-	return Group{Unpublished: 12, Status: dirchk.Status{State: dirchk.Abended, Group: &dirchk.Group{
+func replicat() survey.Group {
+	return survey.Group{Unpublished: 12, Status: dirchk.Status{State: dirchk.Abended, Group: &dirchk.Group{
 		Name: "REP1", Kind: dirchk.Replicat, Input: dirchk.Input{Trail: "./dirdat/bb", Current: at(12, 277031)},
 		Run:          dirchk.Run{Started: started, Failure: "TG-01007  trail file bb, RBA 9: damaged\nTG-01003  second"},
 		Checkpointed: now.Add(-25*time.Hour - 21*time.Minute - 28*time.Second), Lag: 653*time.Hour + 55*time.Minute + 55*time.Second,

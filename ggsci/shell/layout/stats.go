@@ -34,7 +34,7 @@ func Stats(g *dirchk.Group, counted stats.Report, view StatsView) string {
 	if g.Kind == dirchk.Replicat {
 		verb, kind = "Replicating", "replication"
 	}
-	tables := slices.DeleteFunc(slices.Clone(counted.Tables), func(t stats.Table) bool { return !view.selects(t) })
+	tables := view.Narrow(counted).Tables
 	var p page
 	if len(tables) == 0 {
 		p.line("No active %s maps.", kind)
@@ -59,6 +59,22 @@ func Stats(g *dirchk.Group, counted stats.Report, view StatsView) string {
 	return p.String()
 }
 
+// Narrow returns the report with only the tables that the view selects.
+func (v StatsView) Narrow(counted stats.Report) stats.Report {
+	counted.Tables = slices.DeleteFunc(slices.Clone(counted.Tables), func(t stats.Table) bool { return !v.selects(t) })
+	return counted
+}
+
+// Shown lists the periods that the view selects, Total first.
+func (v StatsView) Shown() (periods []stats.Period) {
+	for period := range stats.Period(stats.PeriodCount) {
+		if len(v.Periods) == 0 || slices.Contains(v.Periods, period) {
+			periods = append(periods, period)
+		}
+	}
+	return periods
+}
+
 func (v StatsView) selects(t stats.Table) bool {
 	return v.Tables.IsZero() ||
 		v.Tables.Matches(t.Source.Catalog, t.Source.Schema, t.Source.Name) ||
@@ -76,10 +92,8 @@ func sum(tables []stats.Table) (total [stats.PeriodCount]stats.Counts) {
 
 func (p *page) periods(counts [stats.PeriodCount]stats.Counts, counted stats.Report, view StatsView) {
 	p.blank()
-	for period, since := range counted.Since {
-		if len(view.Periods) > 0 && !slices.Contains(view.Periods, stats.Period(period)) {
-			continue
-		}
+	for _, period := range view.Shown() {
+		since := counted.Since[period]
 		p.line("*** %s statistics since %s ***", periodNames[period], local(since, time.DateTime))
 		p.counts(counts[period], counted.Taken.Sub(since), view.Rate)
 		p.blank()
@@ -87,7 +101,7 @@ func (p *page) periods(counts [stats.PeriodCount]stats.Counts, counted stats.Rep
 }
 
 func (p *page) counts(c stats.Counts, elapsed time.Duration, rate Rate) {
-	if c.Operations() == 0 && c.Discards == 0 {
+	if c.Operations() == 0 && c.Discards == 0 && c.DDL == 0 {
 		p.line("        No database operations have been performed.")
 		return
 	}
@@ -103,6 +117,9 @@ func (p *page) counts(c stats.Counts, elapsed time.Duration, rate Rate) {
 	row("discards", c.Discards)
 	if c.Truncates > 0 {
 		row("truncates", c.Truncates)
+	}
+	if c.DDL > 0 {
+		row("DDLs", c.DDL)
 	}
 	row("operations", c.Operations())
 }

@@ -1,0 +1,195 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"trailgate/dirchk"
+	"trailgate/ggsci/shell/layout"
+	"trailgate/ggsci/shell/reply"
+	"trailgate/ggsci/survey"
+	"trailgate/internal/control"
+	"trailgate/params"
+)
+
+// An errand is what SEND does with one group, which is running.
+type errand func(ctx context.Context, s *Shell, g dirchk.Status) error
+
+const requestWords = "STATUS, GETLAG, LOGEND, REPORT, RESUME, ROLLOVER, STOP, FORCESTOP, GETPARAMINFO or SHOWTRANS"
+
+func readSend(a *params.Args) action {
+	var word string
+	var run errand
+	options := notBuilt(a, nil, "GETTCPSTATS", "CACHEMGR", "HANDLECOLLISIONS", "NOHANDLECOLLISIONS")
+	for keyword, read := range map[string]func(*params.Args) errand{
+		"STATUS": asking(layout.Progress), "GETLAG": asking(layout.Lag), "LOGEND": asking(layout.LogEnd),
+		"REPORT": telling(control.Report), "RESUME": telling(control.Resume), "ROLLOVER": telling(control.Rollover),
+		"STOP": stopping, "FORCESTOP": stopping, "GETPARAMINFO": readGetParamInfo, "SHOWTRANS": readShowTrans,
+	} {
+		options[keyword] = func() {
+			if run != nil {
+				a.Fail("SEND takes one request at a time")
+			}
+			word, run = keyword, read(a)
+		}
+	}
+	uncommitted := func() { a.Refuse("an extract holds no open transaction, and never passes on what is not committed") }
+	options["SKIPTRANS"], options["FORCETRANS"] = uncommitted, uncommitted
+	options["STATS"] = func() { a.Refuse("write STATS and the group") }
+	sel := readSelection(a, options)
+	if run == nil && !a.Faulty() {
+		a.Fail("SEND needs a request: " + requestWords)
+	}
+	return sending(sel, word, run)
+}
+
+func readLag(a *params.Args) action {
+	return sending(readSelection(a, nil), "GETLAG", asking(layout.Lag)(a))
+}
+
+func sending(sel selection, word string, run errand) action {
+	return func(ctx context.Context, s *Shell) error {
+		return s.eachGroup(ctx, sel, func(g dirchk.Status) error {
+			if !g.Alive() {
+				return notRunning(g.Group)
+			}
+			s.announce(word, g.Group)
+			return run(ctx, s, g)
+		})
+	}
+}
+
+// announce prints the line by which monitors tell whose answer follows.
+func (s *Shell) announce(word string, g *dirchk.Group) {
+	s.out.report(fmt.Sprintf("Sending %s request to %s ...", word, title(g)))
+}
+
+// asking is a request that the status of the process answers.
+func asking(word func(survey.Group) string) func(*params.Args) errand {
+	return func(*params.Args) errand {
+		return func(ctx context.Context, s *Shell, status dirchk.Status) error {
+			response, err := s.ask(ctx, status.Group, control.Request{Command: control.Status})
+			if err != nil {
+				return err
+			}
+			g := survey.Group{Status: status, Activity: response.Activity, Answered: true}
+			s.describe(g)
+			s.out.record(reply.AGroup, g.Name, reply.Answered)
+			s.out.print(printableLines(word(g)))
+			return nil
+		}
+	}
+}
+
+// telling is a request that has the process do something.
+func telling(command control.Command) func(*params.Args) errand {
+	return func(*params.Args) errand {
+		return func(ctx context.Context, s *Shell, g dirchk.Status) error {
+			if command == control.Rollover && g.Output.Trail == "" {
+				return fmt.Errorf("%s writes no trail; ROLLOVER is for an extract or a pump that does", title(g.Group))
+			}
+			_, err := s.request(ctx, g.Group, control.Request{Command: command})
+			if err == nil {
+				s.out.outcome(g.Group, reply.Answered, "Request processed.")
+			}
+			return err
+		}
+	}
+}
+
+// request sends a group a request that may rightly take long.
+func (s *Shell) request(ctx context.Context, g *dirchk.Group, request control.Request) (control.Response, error) {
+	if err := s.checkAnswers(ctx, g); err != nil {
+		return control.Response{}, err
+	}
+	response, err := control.Call(ctx, s.home.Socket(g.Name), request)
+	if errors.Is(err, control.ErrUnreachable) {
+		err = refusal(title(g) + " ended before it answered; repeat the command once it runs")
+	}
+	return response, err
+}
+
+// stopping serves FORCESTOP too, since no stop waits for an open transaction.
+func stopping(*params.Args) errand {
+	return func(ctx context.Context, s *Shell, g dirchk.Status) error { return s.stopProcess(ctx, g.Group) }
+}
+
+func readGetParamInfo(a *params.Args) errand {
+	var only string
+	if !a.Accept("ALL") && a.More() {
+		only = a.Text("a parameter's name")
+	}
+	return func(ctx context.Context, s *Shell, g dirchk.Status) error {
+		response, err := s.ask(ctx, g.Group, control.Request{Command: control.Settings})
+		if err != nil {
+			return err
+		}
+		text := response.Text
+		if only != "" {
+			if text = statementsOf(only, text); text == "" {
+				s.out.line("%s is not in the parameters that it read; INFO PARAM %[1]s describes it.", strings.ToUpper(only))
+			}
+		}
+		s.out.record(reply.AGroup, g.Name, reply.Answered)
+		s.showText(s.home.ParamFile(g.Name), text)
+		return nil
+	}
+}
+
+// statementsOf returns the statements of a parameter file that set one parameter.
+func statementsOf(name, text string) string {
+	var found strings.Builder
+	endsInSemicolon := strings.EqualFold(name, "TABLE") || strings.EqualFold(name, "MAP")
+	continues := false
+	for line := range strings.Lines(text) {
+		code, _, _ := strings.Cut(line, "--")
+		words := strings.Fields(strings.ReplaceAll(code, ",", " "))
+		if continues || len(words) > 0 && strings.EqualFold(words[0], name) {
+			found.WriteString(line)
+			continues = strings.HasSuffix(strings.TrimSpace(code), "&") || endsInSemicolon && !strings.Contains(code, ";")
+		}
+	}
+	return found.String()
+}
+
+func readShowTrans(a *params.Args) errand {
+	// These narrow a list that is always empty.
+	for a.Accept("COUNT", "DURATION", "THREAD", "TABULAR", "ALL") {
+		if keyword := a.Subject(); keyword != "TABULAR" && keyword != "ALL" {
+			a.Int(0, math.MaxInt)
+			a.Accept("SEC", "MIN", "HOUR", "DAY")
+		}
+	}
+	return func(_ context.Context, s *Shell, g dirchk.Status) error {
+		if g.Kind != dirchk.Extract {
+			return fmt.Errorf("%s reads a trail, which holds only committed transactions; SHOWTRANS is for the extract that has TRANLOG", title(g.Group))
+		}
+		s.out.outcome(g.Group, reply.Answered, "No transactions found.")
+		s.out.line("This source hands over only committed transactions. Ask the database itself for the open ones.")
+		return nil
+	}
+}
+
+func readReplayDiscards(a *params.Args) action {
+	sel := readSelection(a, nil)
+	if sel.Type == params.ExtractGroup {
+		a.Fail("only a replicat keeps discards that can be replayed")
+	}
+	sel.Type = params.ReplicatGroup
+	return sending(sel, "REPLAY", func(ctx context.Context, s *Shell, g dirchk.Status) error {
+		response, err := s.request(ctx, g.Group, control.Request{Command: control.Replay})
+		if err != nil {
+			return err
+		}
+		done := response.Replayed
+		s.out.data.Replays = append(s.out.data.Replays, reply.Replay{Group: g.Name, Applied: done.Applied, Left: done.Left})
+		s.out.line("Discards applied: %d. Left: %d.", done.Applied, done.Left)
+		if done.Left > 0 {
+			return fmt.Errorf("%s could not apply them all; mend the cause, restart it if a setting changed, and replay again. The first: %s", title(g.Group), done.Why)
+		}
+		return nil
+	})
+}
