@@ -8,6 +8,7 @@ import (
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
+	"trailgate/internal/group"
 	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 )
@@ -17,6 +18,7 @@ type capture struct {
 	*worker
 	source  source.Source
 	mapping *mapping.Mapping
+	router  group.Router
 	tables  *tables
 	out     *output
 
@@ -24,8 +26,11 @@ type capture struct {
 	position source.Token
 	// idle says that the source had nothing at hand when last asked.
 	idle bool
-	// commitTime is that of the last transaction begun.
-	commitTime time.Time
+	// tx is the last transaction begun. It is fresh until LAG has been told of it, and
+	// skipping is set if it lies before the threshold.
+	tx              change.Transaction
+	fresh, skipping bool
+	bounds          bounds
 
 	lanes    map[*change.Table]*lane
 	lastLane *lane
@@ -36,18 +41,25 @@ type capture struct {
 }
 
 func newCapture(ctx context.Context, w *worker, trail *dirdat.Writer, src source.Source, m *mapping.Mapping) *capture {
-	return &capture{
+	c := &capture{
 		worker: w, source: src, mapping: m, tables: newTables(trail.Found().Tables, w.process.Log),
 		out:      newOutput(ctx, w, trail),
-		position: append(source.Token(nil), src.Start()...), commitTime: w.process.Group().RecordTime,
+		position: append(source.Token(nil), src.Start()...), tx: change.Transaction{CommitTime: w.process.Group().RecordTime},
 		lanes: map[*change.Table]*lane{}, loads: loads{patience: w.pace.patience},
 	}
+	c.router = group.Router{Process: w.process, Mapping: m, CheckpointBefore: c.syncCommitted}
+	c.bounds.threshold = w.process.Threshold(w.process.Group().Capture.SkipBefore)
+	c.bounds.seeking = c.bounds.threshold.Holds()
+	return c
 }
 
 // run captures until ctx ends. First is set until the generation's first commit.
 func (c *capture) run(ctx context.Context, first bool) error {
 	place := c.source.Describe(c.position)
 	c.process.Log.Infof(message.CaptureBegins, "Reading the %s from %s.", place.Log, place.Position)
+	if err := c.checkStart(first); err != nil {
+		return err
+	}
 	if err := c.reconcileAtStart(ctx, first); err != nil {
 		return err
 	}
@@ -83,7 +95,10 @@ func (c *capture) tend(ctx context.Context) error {
 	if err := c.loadIfDue(ctx, func() error { return nil }); err != nil {
 		return err
 	}
-	return c.answerWaits(ctx)
+	if err := c.answerWaits(ctx); err != nil {
+		return err
+	}
+	return c.endIfDue(ctx)
 }
 
 // changesPerPause is how many changes of one transaction pass between looks at the clock.
@@ -98,11 +113,10 @@ func (c *capture) step(ctx context.Context, limit source.Token) error {
 		}
 		switch event.Kind {
 		case source.Begin:
-			c.idle, c.commitTime = false, event.Tx.CommitTime
-			event.Tx.DuringLoad = c.tables.toLoad > 0
-			c.out.Begin(&event.Tx)
+			err = c.begin(&event.Tx)
 		case source.Change:
-			if err = c.change(&event.Record); err == nil && n%changesPerPause == 0 {
+			if err = c.change(ctx, &event.Record); err == nil && n%changesPerPause == 0 {
+				c.showPosition(n - 1)
 				err = c.checkpointIfDue(ctx)
 			}
 		case source.Commit, source.Idle:
@@ -111,6 +125,9 @@ func (c *capture) step(ctx context.Context, limit source.Token) error {
 			}
 			c.idle, c.position = event.Kind == source.Idle, append(c.position[:0], event.Token...)
 			c.commit()
+			if err := c.followUp(ctx, c.router.EndTransaction()); err != nil {
+				return err
+			}
 			return c.betweenTransactions(ctx)
 		default:
 			err = fmt.Errorf("the source gave an event of the unknown kind %d", event.Kind)
@@ -128,6 +145,7 @@ func (c *capture) commit() {
 }
 
 func (c *capture) betweenTransactions(ctx context.Context) error {
+	c.showPosition(0)
 	if err := c.out.syncIfDue(c.idle); err != nil {
 		return err
 	}

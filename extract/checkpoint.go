@@ -13,13 +13,18 @@ import (
 // It is called between transactions.
 func (c *capture) makeDurable(ctx context.Context) error {
 	c.commit()
-	if err := c.out.syncNow(); err != nil {
-		return err
-	}
-	if err := c.checkpoint(); err != nil {
+	if err := c.syncCommitted(); err != nil {
 		return err
 	}
 	return c.acknowledge(ctx)
+}
+
+// syncCommitted leaves an open transaction open.
+func (c *capture) syncCommitted() error {
+	if err := c.out.syncNow(); err != nil {
+		return err
+	}
+	return c.checkpoint()
 }
 
 // acknowledge lets the source drop what is synced, and nothing more.
@@ -51,9 +56,10 @@ func (c *capture) checkpoint() error {
 	c.out.checkpointed = time.Now()
 	return c.process.Checkpoint(func(g *dirchk.Group) {
 		g.Capture.Log, g.Capture.Position, g.Output.Current = place.Log, place.Position, durable.End
-		g.RecordTime, g.Lag = c.commitTime, 0
-		if !c.idle && !c.commitTime.IsZero() {
-			g.Lag = max(time.Since(c.commitTime), 0)
+		c.forgetThreshold(g, durable.Token)
+		g.RecordTime, g.Lag = c.tx.CommitTime, 0
+		if !c.idle && !c.tx.CommitTime.IsZero() {
+			g.Lag = max(time.Since(c.tx.CommitTime), 0)
 		}
 	})
 }

@@ -14,37 +14,45 @@ import (
 	"errors"
 	"time"
 
+	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/extract/source"
 	"trailgate/internal/credentials"
 	"trailgate/internal/group"
+	"trailgate/internal/home"
 	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 	"trailgate/internal/vfs"
 	"trailgate/params"
 )
 
-// Setup returns the group.Setup of an extract that captures with drivers.
-func Setup(drivers source.Drivers) group.Setup {
+// Setup returns the group.Setup of an extract that captures with drivers, and sends a RMTFILE with dial.
+func Setup(drivers source.Drivers, dial Dialer) group.Setup {
 	return func(p *group.Process) (group.Worker, error) {
-		settings, err := params.LoadExtract(p.Home.ParamFile(p.Name), p.Name)
+		settings, err := params.LoadExtract(p.Home.Dir, p.ParamFile(), p.Name)
 		if err != nil {
 			return nil, err
 		}
 		if err := p.Adopt(&settings.Common); err != nil {
 			return nil, err
 		}
-		if err := group.CheckOutput(p.Home, p.Group(), settings.Path, settings.Trail, false); err != nil {
-			return nil, err
-		}
-		return &worker{process: p, settings: settings, drivers: drivers, pace: defaultPace}, nil
+		return &worker{process: p, settings: settings, drivers: drivers, dial: dial, pace: defaultPace}, checkAdded(p.Home, p.Group(), settings)
 	}
+}
+
+// checkAdded makes sure that the parameter file and the ADD commands agree.
+func checkAdded(h home.Home, g dirchk.Group, settings *params.Extract) error {
+	if err := group.CheckBatch(g, &settings.Common); err != nil || settings.Batch {
+		return err
+	}
+	return group.CheckOutput(h, g, settings.Path, settings.Trail, false)
 }
 
 type worker struct {
 	process  *group.Process
 	settings *params.Extract
 	drivers  source.Drivers
+	dial     Dialer
 	pace     pace
 	// spaceNeeded is the size of a transaction that the disk had no room for.
 	spaceNeeded int64
@@ -69,13 +77,15 @@ var defaultPace = pace{
 }
 
 func (w *worker) Run(ctx context.Context) (err error) {
+	if w.settings.Batch {
+		return w.runBatch(ctx)
+	}
 	trail, err := w.openTrail()
 	if err != nil {
 		return err
 	}
 	defer func() { err = firstFailure(err, trail.Close()) }()
-	tables := mapping.New(w.settings.Tables, mapping.FromSource)
-	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
+	tables := w.newMapping()
 	durable, _ := trail.Durable()
 	src, err := w.openSource(ctx, tables, durable.Token)
 	if err != nil {
@@ -84,13 +94,16 @@ func (w *worker) Run(ctx context.Context) (err error) {
 	// The trail holds all that matters, so an untidy goodbye is no failure.
 	defer func() { _ = src.Close() }()
 
+	if located, ok := src.(source.Located); ok {
+		locate(tables, located.Database())
+	}
 	c := newCapture(ctx, w, trail, src, tables)
 	return firstFailure(c.run(ctx, len(durable.Token) == 0), c.finish(ctx))
 }
 
-// firstFailure prefers a real error to the mere end of a context.
+// firstFailure prefers a real error to a mere stop.
 func firstFailure(first, second error) error {
-	if first == nil || errors.Is(first, context.Canceled) && second != nil {
+	if first == nil || (errors.Is(first, context.Canceled) || errors.Is(first, group.ErrDone)) && second != nil {
 		return second
 	}
 	return first
@@ -110,26 +123,35 @@ func (w *worker) openTrail() (*dirdat.Writer, error) {
 	return trail, err
 }
 
-func (w *worker) openSource(ctx context.Context, tables source.Selection, from source.Token) (source.Source, error) {
-	h := w.process.Home
-	resolved, err := credentials.Store{FS: h.FS, Dir: h.Path("dircrd")}.Resolve(w.settings.Login)
+func (w *worker) newMapping() *mapping.Mapping {
+	return group.NewMapping(w.process.Group(), w.settings.Tables, w.process.Log)
+}
+
+func locate(tables *mapping.Mapping, db source.Database) {
+	tables.Environment.Database = mapping.Database(db)
+}
+
+func (w *worker) openSource(ctx context.Context, tables *mapping.Mapping, from source.Token) (source.Source, error) {
+	driver, config, err := configure(w.process.Home, w.settings, w.drivers, tables, w.process.Log)
 	if err != nil {
 		return nil, err
+	}
+	if config.Owner.Home, err = w.process.Home.ID(ctx); err != nil {
+		return nil, err
+	}
+	if config.Owner.Group, config.Begin = w.process.Name, w.process.Group().Capture.Begin; len(from) > 0 {
+		config.From = from
+	}
+	return driver.Open(ctx, config)
+}
+
+// configure returns a Config that has no owner and no position yet. It reads the credentials anew.
+func configure(h home.Home, settings *params.Extract, drivers source.Drivers, tables *mapping.Mapping, log message.Logger) (source.Driver, source.Config, error) {
+	resolved, err := credentials.Store{FS: h.FS, Dir: h.Path("dircrd")}.Resolve(settings.Login)
+	if err != nil {
+		return nil, source.Config{}, err
 	}
 	login := source.Login{URL: resolved.URL, User: resolved.User, Password: resolved.Password, Home: h.Dir}
-	driver, err := w.drivers.For(login)
-	if err != nil {
-		return nil, err
-	}
-	homeID, err := h.ID(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(from) == 0 {
-		from = nil
-	}
-	return driver.Open(ctx, source.Config{
-		Login: login, Owner: source.Owner{Home: homeID, Group: w.process.Name}, Tables: tables,
-		From: from, Begin: w.process.Group().Capture.Begin, Log: w.process.Log,
-	})
+	driver, err := drivers.For(login)
+	return driver, source.Config{Login: login, Tables: tables, Predicate: soonPredicate(tables), Log: log}, err
 }

@@ -106,7 +106,7 @@ func (*fakeSource) Covers(at, mark source.Token) bool { return numberOf(at) >= n
 func (*fakeSource) Close() error                      { return nil }
 
 func (*fakeSource) Describe(token source.Token) source.Place {
-	return source.Place{Log: "fake log", Position: string(token)}
+	return source.Place{Log: "fake log", Position: string(token), CSN: string(token)}
 }
 
 func (s *fakeSource) Head(context.Context) (head source.Token, _ error) {

@@ -40,7 +40,7 @@ func newRig(t *testing.T, initialLoad bool, statements string) *rig {
 
 func (r *rig) start() *grouptest.Process {
 	return r.Start(dirchk.Extract, "E1", func(p *group.Process) (group.Worker, error) {
-		w, err := Setup(source.Drivers{"fake": r.db})(p)
+		w, err := Setup(source.Drivers{"fake": r.db}, nil)(p)
 		if err == nil {
 			w.(*worker).pace = pace{sync: time.Millisecond, idlePosition: 5 * time.Millisecond, reconcile: 5 * time.Millisecond, round: time.Minute, patience: 1}
 		}

@@ -1,22 +1,23 @@
 package extract
 
 import (
+	"context"
+	"slices"
+
 	"trailgate/dirdat/change"
-	"trailgate/internal/mapping"
+	"trailgate/extract/source"
+	"trailgate/internal/group"
 	"trailgate/internal/message"
-	"trailgate/internal/stats"
 )
 
-// A lane is all that a record of one definition needs on its way to the trail, so
-// that nothing is looked up by name for each record.
+// A lane is all that a record of one definition needs on its way to the trail.
 type lane struct {
+	*group.Lane
 	definition *change.Table
 	table      *table
 	bearer     *bearer
-	routes     []*mapping.Route
-	counters   []*stats.Counter
-	// warned says that a dropped truncate has been told of.
-	warned bool
+	// fetched has the columns of FETCHCOLS.
+	fetched []int
 }
 
 // lanesKept bounds the cache, which gains an entry with each new definition.
@@ -28,15 +29,16 @@ func (c *capture) lane(definition *change.Table) (*lane, error) {
 	}
 	l := c.lanes[definition]
 	if l == nil {
-		routes, err := c.mapping.Routes(definition)
+		routed, err := c.router.NewLane(definition)
 		if err != nil {
 			return nil, err
 		}
-		l = &lane{definition: definition, table: c.tables.get(definition.Name), bearer: c.tables.bearerOf(definition.Identity), routes: routes}
-		for _, route := range routes {
-			l.counters = append(l.counters, c.process.Stats.Counter(definition.Name, route.Target.Name))
+		l = &lane{Lane: routed, definition: definition, table: c.tables.get(definition.Name), bearer: c.tables.bearerOf(definition.Identity)}
+		for _, route := range l.Routes {
+			l.fetched = append(l.fetched, soon(route).Fetched()...)
 		}
-		if len(c.lanes) >= lanesKept {
+		slices.Sort(l.fetched)
+		if l.fetched = slices.Compact(l.fetched); len(c.lanes) >= lanesKept {
 			clear(c.lanes)
 		}
 		c.lanes[definition] = l
@@ -46,7 +48,7 @@ func (c *capture) lane(definition *change.Table) (*lane, error) {
 }
 
 // change writes a record of the stream, unless its table is still to be loaded.
-func (c *capture) change(r *change.Record) error {
+func (c *capture) change(ctx context.Context, r *change.Record) error {
 	l, err := c.lane(r.Table)
 	if err != nil {
 		return err
@@ -54,23 +56,30 @@ func (c *capture) change(r *change.Record) error {
 	if l.bearer.table != l.table {
 		c.tables.seenAs(l.bearer, l.table)
 	}
-	if len(l.routes) == 0 && c.mapping.PassesUnmapped(r) {
-		return c.out.append(r)
+	if len(l.Routes) == 0 && !c.skipping {
+		return c.write(ctx, l, r) // which passes only DDL
 	}
-	if !l.table.streams(r.Table) {
+	if c.skipping || !l.table.streams(r.Table) {
 		return nil
 	}
 	if l.table.Definition != r.Table {
-		if err := c.redefine(l, r.Op != change.DDL); err != nil {
+		if err := c.redefine(ctx, l, r.Op != change.DDL); err != nil {
 			return err
 		}
 	}
-	return c.write(l, r)
+	if len(l.fetched) > 0 && len(r.After) > 0 {
+		if fetcher, ok := c.source.(source.Fetcher); ok {
+			if err := fetcher.Fetch(ctx, r, l.fetched); err != nil {
+				return err
+			}
+		}
+	}
+	return c.write(ctx, l, r)
 }
 
 // redefine makes the lane's definition its table's own. With announce, it writes the
 // DDL record that the source's log lacks.
-func (c *capture) redefine(l *lane, announce bool) error {
+func (c *capture) redefine(ctx context.Context, l *lane, announce bool) error {
 	old := l.table.Definition
 	if l.table.Definition = l.definition; old.Equal(l.definition) {
 		return nil
@@ -84,31 +93,12 @@ func (c *capture) redefine(l *lane, announce bool) error {
 		return nil
 	}
 	c.process.Log.Infof(message.DefinitionChanged, "Table %v has a new definition: %s", l.table.Name, text)
-	return c.write(l, &change.Record{
+	return c.write(ctx, l, &change.Record{
 		Op: change.DDL, Table: l.definition, Statement: change.Statement{Verb: "ALTER", ObjectType: "TABLE", Text: text},
 	})
 }
 
-func (c *capture) write(l *lane, r *change.Record) error {
-	for i, route := range l.routes {
-		outcome, err := route.Apply(r)
-		if err != nil {
-			return err
-		}
-		if len(outcome.Records) == 0 {
-			if r.Op == change.Truncate && !l.warned {
-				l.warned = true
-				c.process.Log.Warnf(message.TruncateDropped,
-					"A truncate of %v was not captured, so its targets keep the old rows; if they should not, add GETTRUNCATES and run RELOAD EXTRACT %s, TABLE %[1]v.",
-					l.table.Name, c.process.Name)
-			}
-			continue
-		}
-		mapped := outcome.Records[0]
-		if err := c.out.append(mapped); err != nil {
-			return err
-		}
-		l.counters[i].Count(mapped)
-	}
-	return nil
+func (c *capture) write(ctx context.Context, l *lane, r *change.Record) error {
+	r.Tx = &c.tx
+	return c.router.Forward(ctx, l.Lane, r, c.out)
 }

@@ -41,9 +41,10 @@ func newOutput(run context.Context, w *worker, trail *dirdat.Writer) *output {
 	return o
 }
 
-func (o *output) append(r *change.Record) error {
+// Append implements group.Appender.
+func (o *output) Append(r *change.Record) error {
 	o.appended = true
-	return o.Append(r)
+	return o.Encoder.Append(r)
 }
 
 func (o *output) commit(position []byte, states []dirdat.TableState) {
@@ -74,6 +75,14 @@ func (o *output) syncNow() error {
 		return err
 	}
 	return o.trail.Sync()
+}
+
+// rollover is called between transactions.
+func (o *output) rollover() error {
+	if err := o.flush(); err != nil {
+		return err
+	}
+	return o.trail.Rollover()
 }
 
 func (o *output) flush() error {

@@ -13,6 +13,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
+	"trailgate/internal/group"
 	"trailgate/params"
 )
 
@@ -45,6 +46,19 @@ type parcel struct {
 	plan    *source.Plan
 	rows    *batch
 	failure error
+}
+
+// forward writes the parcel's rows. Each is a transaction of its own to its events, and
+// what those ask for afterwards is not done: a load that stopped would only start over.
+func (p parcel) forward(ctx context.Context, router *group.Router, tx *change.Transaction, out group.Appender) error {
+	record := change.Record{Op: change.Insert, Flags: change.Loaded, Table: p.load.lane.definition, Tx: tx}
+	for record.After = range p.rows.all {
+		if err := router.Forward(ctx, p.load.lane.Lane, &record, out); err != nil {
+			return err
+		}
+		router.EndTransaction()
+	}
+	return nil
 }
 
 // readers read the units of a snapshot in parallel. At most two batches for each

@@ -10,7 +10,9 @@ import (
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
+	"trailgate/internal/mapping"
 	"trailgate/internal/message"
+	"trailgate/params"
 )
 
 // reconcileAtStart also brings the load state in line with the parameter file, and
@@ -28,11 +30,14 @@ func (c *capture) reconcileAtStart(ctx context.Context, first bool) error {
 	if err != nil {
 		return err
 	}
-	if err := c.checkNamedTables(found); err != nil {
-		return err
+	var captured []change.TableName
+	for _, t := range c.tables.inOrder {
+		if t.Phase != dirdat.NotLoaded {
+			captured = append(captured, t.Name)
+		}
 	}
-	if len(found) == 0 {
-		c.process.Log.Warnf(message.NoTableMatches, "%s: no table matches a TABLE statement yet; check the names if some should.", c.settings.Path)
+	if err := checkRules(c.mapping, namesOf(found), c.process.Log, captured); err != nil {
+		return err
 	}
 	if first {
 		for _, f := range found {
@@ -48,21 +53,33 @@ func (c *capture) reconcileAtStart(ctx context.Context, first bool) error {
 	return nil
 }
 
-// checkNamedTables refuses a name that fits no table, unless the trail has captured
-// that table: the log may still hold changes from before it was dropped.
-func (c *capture) checkNamedTables(found []source.Table) error {
-	for _, rule := range c.mapping.Named() {
-		named := func(name change.TableName) bool { return rule.Source.Matches(name.Catalog, name.Schema, name.Name) }
+// checkRules warns of a wildcard that fits no table. It refuses a full name that fits none, unless
+// the trail has captured that table: the log may still hold changes from before it was dropped.
+func checkRules(tables *mapping.Mapping, existing []change.TableName, log message.Logger, captured []change.TableName) error {
+	named := map[params.Place]bool{}
+	for _, rule := range tables.Named() {
+		named[rule.Place] = true
+	}
+	for _, rule := range tables.Unmatched(existing) {
 		switch {
-		case slices.ContainsFunc(found, func(f source.Table) bool { return named(f.Name) }):
-		case slices.ContainsFunc(c.tables.inOrder, func(t *table) bool { return t.Phase != dirdat.NotLoaded && named(t.Name) }):
-			c.process.Log.Warnf(message.TableMissing, "%v: table %v no longer exists. If it is created again, it is loaded.", rule.Place, rule.Source)
+		case !named[rule.Place]:
+			log.Warnf(message.NoTableMatches, "%v: %v matches no table yet; check the name if some should.", rule.Place, rule.Source)
+		case slices.ContainsFunc(captured, func(name change.TableName) bool { return rule.Source.Matches(name.Catalog, name.Schema, name.Name) }):
+			log.Warnf(message.TableMissing, "%v: table %v no longer exists. If it is created again, it is loaded.", rule.Place, rule.Source)
 		default:
 			return message.Finalf(message.TableMissing, "%v: table %v does not exist in the source database; correct the name, create the table, or remove the statement",
 				rule.Place, rule.Source)
 		}
 	}
 	return nil
+}
+
+func namesOf(tables []source.Table) []change.TableName {
+	names := make([]change.TableName, len(tables))
+	for i, t := range tables {
+		names[i] = t.Name
+	}
+	return names
 }
 
 // reconcile brings the load state in line with the catalog, between transactions.
@@ -86,12 +103,9 @@ func (c *capture) selectedTables(ctx context.Context) ([]source.Table, error) {
 		return nil, err
 	}
 	c.reconciled = time.Now()
-	names := make([]change.TableName, len(found))
-	for i, f := range found {
-		names[i] = f.Name
-	}
 	// Select keeps the order, and leaves out a table that differs from a named one only in case.
-	if names, err = c.mapping.Select(names); err != nil {
+	names, err := c.mapping.Select(namesOf(found))
+	if err != nil {
 		return nil, err
 	}
 	var selected []source.Table

@@ -27,6 +27,12 @@ func (c *capture) take(ctx context.Context, request *group.Request) error {
 		return nil
 	case control.Reload:
 		return c.reload(ctx, request)
+	case control.Rollover:
+		if err := c.followUp(ctx, group.Aftermath{Rollover: true}); err != nil {
+			return err
+		}
+		request.Reply(control.Response{}, nil)
+		return nil
 	default:
 		request.Reply(control.Response{}, control.Unknown(request.Request))
 		return nil

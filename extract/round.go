@@ -128,8 +128,6 @@ func (c *capture) runRound(ctx context.Context, snapshot source.Snapshot, loads 
 		}
 	}
 	tx := snapshot.Transaction()
-	tx.DuringLoad = true
-	c.idle, c.commitTime = false, tx.CommitTime
 
 	readers := startReaders(ctx, snapshot, loads, c.settings.Load, c.pace.round)
 	defer readers.stop()
@@ -141,11 +139,12 @@ func (c *capture) runRound(ctx context.Context, snapshot source.Snapshot, loads 
 			if !more {
 				return readers.err
 			}
-			c.out.Begin(&tx)
-			if err := c.unload(p); err != nil {
+			c.open(&tx, true)
+			if err := c.unload(ctx, p); err != nil {
 				return err
 			}
 			c.commit()
+			c.router.EndTransaction()
 			readers.recycle(p.rows)
 		case <-tick.C:
 			c.showProgress()
@@ -157,16 +156,13 @@ func (c *capture) runRound(ctx context.Context, snapshot source.Snapshot, loads 
 }
 
 // unload writes one parcel into the open transaction.
-func (c *capture) unload(p parcel) error {
+func (c *capture) unload(ctx context.Context, p parcel) error {
 	switch {
 	case p.plan != nil:
-		return c.beginLoad(p.load, p.plan)
+		return c.beginLoad(ctx, p.load, p.plan)
 	case p.rows != nil:
-		record := change.Record{Op: change.Insert, Flags: change.Loaded, Table: p.load.lane.definition}
-		for record.After = range p.rows.all {
-			if err := c.write(p.load.lane, &record); err != nil {
-				return err
-			}
+		if err := p.forward(ctx, &c.router, &c.tx, c.out); err != nil {
+			return err
 		}
 		c.loads.progress.add(p.load.name, len(p.rows.ends))
 	case p.failure != nil:
@@ -178,7 +174,7 @@ func (c *capture) unload(p parcel) error {
 	return nil
 }
 
-func (c *capture) beginLoad(l *load, plan *source.Plan) (err error) {
+func (c *capture) beginLoad(ctx context.Context, l *load, plan *source.Plan) (err error) {
 	if l.lane, err = c.lane(plan.Table); err != nil {
 		return err
 	}
@@ -190,7 +186,7 @@ func (c *capture) beginLoad(l *load, plan *source.Plan) (err error) {
 	if !held {
 		return nil
 	}
-	return c.write(l.lane, &change.Record{Op: change.Reset, Table: plan.Table})
+	return c.write(ctx, l.lane, &change.Record{Op: change.Reset, Table: plan.Table})
 }
 
 func (c *capture) endLoad(l *load) {

@@ -29,6 +29,8 @@ const usage = `Usage:
   ggsci [--home DIR] [--strict]     the shell, on a terminal or reading standard input
   ggsci [--home DIR] -c COMMAND...  run commands and leave; repeat -c for each
   ggsci [--home DIR] mgr            run the manager in the foreground
+  ggsci extract|replicat PARAMFILE F [REPORTFILE R]
+                                    run a group or a one-off load in the foreground
   ggsci demo [--shell]              replicate a live SQLite shop into Parquet files
 
 Options:
@@ -146,6 +148,7 @@ func (in *invocation) check(flags []string) error {
 func (in *invocation) shellOptions() shell.Options {
 	return shell.Options{
 		Home: in.home, Executable: in.executable, Drivers: sources, Unpublished: unpublished,
+		Check: in.checkGroup,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict,
 	}
 }

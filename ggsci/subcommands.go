@@ -7,16 +7,13 @@ import (
 	"strings"
 
 	"trailgate/dirchk"
-	"trailgate/extract"
 	"trailgate/ggsci/demo"
 	"trailgate/internal/control"
-	"trailgate/internal/group"
 	"trailgate/internal/home"
 	"trailgate/internal/message"
 	"trailgate/manager"
 	"trailgate/params"
 	"trailgate/pump"
-	"trailgate/replicat"
 )
 
 // A subcommand is one thing that the executable can be, other than the shell.
@@ -24,25 +21,23 @@ type subcommand struct {
 	// run ends cleanly when its context does.
 	run   func(context.Context, *invocation) error
 	flags []string
-	// named says that a group's name follows, and process that PARAMFILE <file> may come last.
+	// named says that processWords follow, and process that PARAMFILE <file> may.
 	named, process bool
 }
 
 var subcommands = map[string]subcommand{
 	"mgr":      {run: runManager, flags: []string{"home"}, process: true},
-	"extract":  groupCommand(dirchk.Extract, extract.Setup(sources)),
-	"pump":     groupCommand(dirchk.Pump, pump.Setup),
-	"replicat": groupCommand(dirchk.Replicat, replicat.Setup(targets)),
+	"extract":  groupCommand(dirchk.Extract),
+	"pump":     groupCommand(dirchk.Pump),
+	"replicat": groupCommand(dirchk.Replicat),
 	"demo":     {run: runDemo, flags: []string{"shell"}},
 }
 
 func (s subcommand) checkWords(words []string) error {
 	rest := words[1:]
-	if s.named && len(rest) == 0 {
-		return fmt.Errorf("%s needs the name of a group", words[0])
-	}
 	if s.named {
-		rest = rest[1:]
+		_, err := parseProcessWords(words)
+		return err
 	}
 	if len(rest) == 0 || s.process && len(rest) == 2 && strings.EqualFold(rest[0], "PARAMFILE") {
 		return nil
@@ -71,14 +66,8 @@ func runManager(ctx context.Context, in *invocation) error {
 	})
 }
 
-func groupCommand(kind dirchk.Kind, setup group.Setup) subcommand {
-	run := func(ctx context.Context, in *invocation) error {
-		name := in.words[1]
-		if err := in.checkParamFile(name); err != nil {
-			return err
-		}
-		return group.Run(ctx, group.Options{Home: in.home, Kind: kind, Name: name, Readiness: control.Inherited()}, setup)
-	}
+func groupCommand(kind dirchk.Kind) subcommand {
+	run := func(ctx context.Context, in *invocation) error { return runGroup(ctx, in, kind) }
 	return subcommand{run: run, flags: []string{"home"}, named: true, process: true}
 }
 

@@ -88,7 +88,7 @@ func lockAndRun(ctx context.Context, options Options) error {
 }
 
 func (m *manager) run(shutdown context.Context) (err error) {
-	if m.settings, err = params.LoadManager(m.Home.ParamFile(home.Manager)); err != nil {
+	if m.settings, err = params.LoadManager(m.Home.Dir, m.Home.ParamFile(home.Manager)); err != nil {
 		return err
 	}
 	m.log.Settings(m.settings.File)

@@ -40,7 +40,7 @@ func (m *manager) supervise(ctx context.Context) {
 	for _, status := range s.statuses() {
 		if status.Alive() {
 			m.log.Infof(message.GroupAdopted, "%s is already running as process %d, and is adopted.", title(status.Group), status.PID)
-		} else if slices.ContainsFunc(m.settings.AutoStart, func(p params.GroupPattern) bool { return p.Matches(typeOf(status.Group), status.Name) }) {
+		} else if !status.Task && slices.ContainsFunc(m.settings.AutoStart, func(p params.GroupPattern) bool { return p.Matches(typeOf(status.Group), status.Name) }) {
 			s.launchUnattended(ctx, status.Group)
 		}
 	}
@@ -94,7 +94,8 @@ func (s *supervisor) check(ctx context.Context, status dirchk.Status) {
 		s.log.Warnf(message.GroupAbended, "%s abended.", title(status.Group))
 	}
 	rule, wanted := s.settings.RestartRuleFor(typeOf(status.Group), status.Name)
-	if !wanted || status.Run.Final {
+	// A task would start over, and repeat what it has done.
+	if !wanted || status.Run.Final || status.Task {
 		return
 	}
 	switch w.restarts.decide(rule, time.Now()) {

@@ -70,6 +70,14 @@ func (c *Collector) Serve(ctx context.Context, conn net.Conn) {
 	}
 	_ = conn.SetDeadline(time.Time{})
 
+	if r.hello.Check {
+		var answer status
+		if err := c.checkPath(c.home.Path(r.hello.Trail)); err != nil {
+			answer.Failure = failureOf(err)
+		}
+		_ = sendMessage(r.out, statusFrame, answer) // else CHECK finds the connection lost
+		return
+	}
 	peer := "Pump " + r.hello.Group + " at " + conn.RemoteAddr().String()
 	err = c.receive(r, peer)
 	if _, lost := errors.AsType[*lostError](err); lost || ctx.Err() != nil {
@@ -163,7 +171,15 @@ func (c *Collector) leaveSeat(s *seat) {
 }
 
 func openWriter(trail dirdat.Trail, request hello) (*dirdat.Writer, error) {
-	writer, err := trail.Resume(request.Generation, request.Known, request.FileSize)
+	open := func() (*dirdat.Writer, error) {
+		return trail.Resume(request.Generation, request.Known, request.FileSize)
+	}
+	if request.Load != "" {
+		open = func() (*dirdat.Writer, error) {
+			return trail.OpenWriter(dirdat.WriterOptions{Generation: request.Generation, FileSize: request.FileSize, Load: request.Load})
+		}
+	}
+	writer, err := open()
 	if _, taken := errors.AsType[*vfs.LockedError](err); taken {
 		return nil, message.Finalf(message.RemoteTrailTaken, "trail %s is being written by another process; give RMTTRAIL another name", request.Trail)
 	}

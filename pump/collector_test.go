@@ -108,7 +108,7 @@ func receiveAll(stream []byte) (payloads []string) {
 	r, blocks := &reception{in: newFrameReader(bytes.NewReader(stream))}, &blockReceiver{}
 	for err := r.in.greeting(); err == nil; {
 		var b *dirdat.Block
-		if b, err = r.next(blocks); b != nil {
+		if _, b, err = r.next(blocks); b != nil {
 			payloads = append(payloads, string(b.Payload))
 		}
 	}

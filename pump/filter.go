@@ -1,48 +1,48 @@
 package pump
 
 import (
+	"context"
 	"errors"
 
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/internal/group"
-	"trailgate/internal/mapping"
-	"trailgate/internal/message"
-	"trailgate/internal/stats"
 )
 
 // A filter passes on what the TABLE statements select. A block of which they select
 // everything goes as it is, neither decompressed nor decoded.
 type filter struct {
-	in      *group.Input
-	out     *dirdat.Encoder
-	mapping *mapping.Mapping
-	stats   *stats.Set
-	lanes   map[*change.Table]*lane
-	skips   *group.Skips
-	remote  dirdat.BlockWriter
+	in     *group.Input
+	out    *dirdat.Encoder
+	router group.Router
+	lanes  map[*change.Table]*group.Lane
+	skips  *group.Skips
+	remote dirdat.BlockWriter
 
 	// sifting says that the open transaction is being read record by record.
 	sifting bool
+	// copying says that it has come in whole blocks so far.
+	copying bool
 	// committed is the place in the input after the last commit given to out.
 	committed dirdat.Bookmark
 	token     []byte
-}
-
-// A lane is what the records of one definition need, so that nothing is looked up by name.
-type lane struct {
-	routes   []*mapping.Route
-	counters []*stats.Counter
+	// aftermath is what the last transaction has asked for, until the sender has done it.
+	aftermath group.Aftermath
 }
 
 func newFilter(w *worker, in *group.Input, remote dirdat.BlockWriter) (f *filter, err error) {
-	tables := mapping.New(w.settings.Tables, mapping.FromTrail)
-	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
-	f = &filter{in: in, remote: remote, mapping: tables, stats: w.process.Stats, lanes: map[*change.Table]*lane{}, committed: in.Bookmark()}
+	tables := group.NewMapping(w.process.Group(), w.settings.Tables, w.process.Log)
+	tables.Environment.Position = in.Position
+	f = &filter{
+		in: in, remote: remote, router: group.Router{Process: w.process, Mapping: tables},
+		lanes: map[*change.Table]*group.Lane{}, committed: in.Bookmark(),
+	}
 	f.out = dirdat.NewEncoder(f)
 	f.skips, err = w.process.OpenSkips(f.committed.Position, tables)
 	return f, err
 }
+
+func (f *filter) between() bool { return !f.sifting && !f.copying }
 
 // WriteBlock takes the blocks of f.out.
 func (f *filter) WriteBlock(b *dirdat.Block) error {
@@ -53,25 +53,21 @@ func (f *filter) WriteBlock(b *dirdat.Block) error {
 }
 
 // lane takes a table that has a record at that place, or soon after it.
-func (f *filter) lane(table *change.Table, at dirdat.Position) (*lane, error) {
+func (f *filter) lane(table *change.Table, at dirdat.Position) (*group.Lane, error) {
 	if l := f.lanes[table]; l != nil {
 		return l, nil
 	}
-	routes, err := f.mapping.Routes(table)
+	l, err := f.router.NewLane(table)
 	if err != nil {
 		return nil, err
 	}
-	l := &lane{routes: routes}
-	for _, route := range routes {
-		l.counters = append(l.counters, f.stats.Counter(table.Name, route.Target.Name))
-	}
 	f.lanes[table] = l
-	f.skips.Meet(table, len(routes) > 0, at)
+	f.skips.Meet(table, len(l.Routes) > 0, at)
 	return l, nil
 }
 
-// forward passes on about one block, or returns dirdat.ErrCaughtUp.
-func (f *filter) forward() error {
+// forward passes on about one block, or returns dirdat.ErrCaughtUp or group.ErrDone.
+func (f *filter) forward(ctx context.Context) error {
 	b, whole, err := f.in.Block()
 	if err == nil && whole && !f.sifting {
 		if whole, err = f.selectsAll(b); whole {
@@ -79,18 +75,24 @@ func (f *filter) forward() error {
 		}
 	}
 	if err == nil {
-		err = f.sift()
+		err = f.sift(ctx)
+	}
+	if !errors.Is(err, dirdat.ErrCaughtUp) && !errors.Is(err, group.ErrDone) {
+		return err
 	}
 	// The remote token must pass commits that hold nothing, or their files could not be purged.
-	if errors.Is(err, dirdat.ErrCaughtUp) && f.in.Bookmark().Position != f.committed.Position {
+	if f.in.Bookmark().Position != f.committed.Position {
 		f.out.Commit(f.commit())
+	}
+	if failure := f.skips.CaughtUp(); failure != nil {
+		return failure
 	}
 	return err
 }
 
 func (f *filter) selectsAll(b *dirdat.Block) (bool, error) {
 	for i := range b.Tables {
-		if l, err := f.lane(b.Tables[i].Table, f.in.Bookmark().Position); err != nil || len(l.routes) != 1 || !l.routes[0].Unchanged() {
+		if l, err := f.lane(b.Tables[i].Table, f.in.Bookmark().Position); err != nil || len(l.Routes) != 1 || !l.Routes[0].Unchanged() {
 			return false, err
 		}
 	}
@@ -99,7 +101,7 @@ func (f *filter) selectsAll(b *dirdat.Block) (bool, error) {
 
 func (f *filter) copy(b *dirdat.Block) error {
 	for i := range b.Tables {
-		counter := f.lanes[b.Tables[i].Table].counters[0]
+		counter := f.lanes[b.Tables[i].Table].Counters[0]
 		for op, count := range b.Tables[i].Counts {
 			if count > 0 {
 				counter.Add(change.Op(op), uint64(count))
@@ -107,7 +109,7 @@ func (f *filter) copy(b *dirdat.Block) error {
 		}
 	}
 	f.in.SkipBlock()
-	if !b.Commit {
+	if f.copying = !b.Commit; f.copying {
 		return f.out.Copy(b, nil)
 	}
 	return f.out.Copy(b, f.commit())
@@ -115,14 +117,14 @@ func (f *filter) copy(b *dirdat.Block) error {
 
 // commit notes that a transaction ends where the input is, and returns its token.
 func (f *filter) commit() []byte {
-	f.stats.Commit()
+	f.router.Process.Stats.Commit()
 	f.committed = f.in.Bookmark()
 	f.token = appendToken(f.token[:0], f.committed)
 	return f.token
 }
 
-// sift reads the rest of a block, record by record.
-func (f *filter) sift() error {
+// sift reads the rest of a block, record by record, unless a transaction has an aftermath.
+func (f *filter) sift(ctx context.Context) error {
 	for {
 		record, err := f.in.Next()
 		if err != nil {
@@ -131,36 +133,19 @@ func (f *filter) sift() error {
 		if !f.sifting {
 			f.out.Begin(record.Tx)
 		}
-		if err := f.pass(record); err != nil {
-			return err
-		}
-		if f.sifting = !record.Last; record.Last {
-			f.out.Commit(f.commit())
-		}
-		if f.in.Bookmark().Index == 0 {
-			return nil
-		}
-	}
-}
-
-func (f *filter) pass(record *change.Record) error {
-	l, err := f.lane(record.Table, f.in.Position())
-	if err != nil {
-		return err
-	}
-	if len(l.routes) == 0 && f.mapping.PassesUnmapped(record) {
-		return f.out.Append(record)
-	}
-	for i, route := range l.routes {
-		outcome, err := route.Apply(record)
-		if err == nil && len(outcome.Records) > 0 {
-			mapped := outcome.Records[0]
-			l.counters[i].Count(mapped)
-			err = f.out.Append(mapped)
+		l, err := f.lane(record.Table, f.in.Position())
+		if err == nil {
+			err = f.router.Forward(ctx, l, record, f.out)
 		}
 		if err != nil {
 			return err
 		}
+		if f.sifting, f.copying = !record.Last, false; record.Last {
+			f.out.Commit(f.commit())
+			f.aftermath = f.router.EndTransaction()
+		}
+		if f.in.Bookmark().Index == 0 || f.aftermath != (group.Aftermath{}) {
+			return nil
+		}
 	}
-	return nil
 }

@@ -139,12 +139,31 @@ func (l *link) status() (status, error) {
 func (l *link) WriteBlock(b *dirdat.Block) error { return l.written(l.blocks.WriteBlock(b)) }
 
 // askForSync sends all that is buffered, and has the collector sync it.
-func (l *link) askForSync() error {
-	err := l.blocks.frames.frame(syncFrame, nil)
+func (l *link) askForSync() error { return l.ask(syncFrame) }
+
+func (l *link) ask(kind frameKind) error {
+	err := l.blocks.frames.frame(kind, nil)
 	if err == nil {
 		err = l.blocks.frames.Flush()
 	}
 	return l.written(err)
+}
+
+// await returns when a status satisfies enough, or none can any more.
+func (l *link) await(ctx context.Context, enough func(status) bool) error {
+	for {
+		if s, err := l.status(); enough(s) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		select {
+		case <-l.heard:
+		case <-l.listened:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // written explains a failed write by the collector's last word, if it has one.

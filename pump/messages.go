@@ -16,6 +16,10 @@ type hello struct {
 	FileSize   int64     `json:"file_size"`
 	// Known is what the sender has been told is durable. Until then it has only the first SEQNO.
 	Known dirdat.Bookmark `json:"known"`
+	// Load is set for a RMTFILE.
+	Load dirdat.LoadMode `json:"load,omitempty"`
+	// Check asks only whether the trail may be written. The answer is the last frame.
+	Check bool `json:"check,omitempty"`
 }
 
 // A status says what the collector has made durable.

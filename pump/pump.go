@@ -11,7 +11,7 @@ import (
 
 // Setup is the group.Setup of a pump.
 func Setup(p *group.Process) (group.Worker, error) {
-	settings, err := params.LoadPump(p.Home.ParamFile(p.Name), p.Name)
+	settings, err := params.LoadPump(p.Home.Dir, p.ParamFile(), p.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -45,21 +45,21 @@ func (w *worker) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	in, err := w.process.OpenInput(group.Reading{From: from})
-	if err != nil {
+	s := &sender{process: w.process, link: l}
+	if s.in, err = w.process.OpenInput(group.Reading{From: from, Other: s.take}); err != nil {
 		return err
 	}
-	defer func() { _ = in.Close() }() // it was only read
-	f, err := newFilter(w, in, l)
-	if err != nil {
+	defer func() { _ = s.in.Close() }() // it was only read
+	if s.filter, err = newFilter(w, s.in, l); err != nil {
 		return err
 	}
+	s.start, s.asked = s.in.Bookmark(), s.in.Bookmark()
+	s.filter.router.CheckpointBefore = func() error { return s.makeDurable(ctx) }
 
 	w.process.Log.Infof(message.SendingBegins, "Sending %s from %v to %s at %s.", g.Input.Trail, from.Position, w.settings.Trail, addressOf(w.settings.Remote))
 	if err := w.process.Ready(); err != nil {
 		return err
 	}
-	s := sender{link: l, in: in, filter: f, start: from, asked: from}
 	return s.run(ctx)
 }
 

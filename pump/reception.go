@@ -51,38 +51,40 @@ func (r *reception) run(trail dirdat.Trail, writer *dirdat.Writer, spaceNeeded *
 	}
 	var blocks blockReceiver
 	for synced := time.Now(); ; {
-		b, err := r.next(&blocks)
-		if err != nil {
+		kind, b, err := r.next(&blocks)
+		switch {
+		case err != nil:
 			return &lostError{err}
+		case kind == blockFrame:
+			err = guard.WriteBlock(b)
+		case kind == rolloverFrame:
+			err = writer.Rollover()
 		}
-		if b != nil {
-			if err := guard.WriteBlock(b); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
-		if b == nil || b.Commit && time.Since(synced) >= syncInterval {
+		if kind != blockFrame || b.Commit && time.Since(synced) >= syncInterval {
 			synced = time.Now()
 			writer.StartSync()
 		}
 	}
 }
 
-// next returns the next block, or nil when the sender asks for a sync.
-func (r *reception) next(blocks *blockReceiver) (*dirdat.Block, error) {
+// next returns the next frame that is not a definition, with its block if it has one.
+func (r *reception) next(blocks *blockReceiver) (frameKind, *dirdat.Block, error) {
 	for {
 		kind, body, err := r.in.frame(maxBlockSize)
 		switch {
-		case err != nil:
-			return nil, err
+		case err != nil, kind == syncFrame, kind == rolloverFrame:
+			return kind, nil, err
 		case kind == blockFrame:
-			return blocks.parse(body)
-		case kind == syncFrame:
-			return nil, nil
+			b, err := blocks.parse(body)
+			return kind, b, err
 		case kind != definitionFrame:
-			return nil, errGarbled
+			return kind, nil, errGarbled
 		}
 		if err := blocks.define(body); err != nil {
-			return nil, err
+			return kind, nil, err
 		}
 	}
 }

@@ -7,35 +7,106 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/dirdat"
+	"trailgate/internal/control"
 	"trailgate/internal/group"
 )
 
 // A sender is one run of a pump: from a connection to a stop or an error.
 type sender struct {
-	link   *link
-	in     *group.Input
-	filter *filter
+	process *group.Process
+	link    *link
+	in      *group.Input
+	filter  *filter
 
 	// start is where this run began, and asked what the collector was last asked to sync.
 	start, asked dirdat.Bookmark
+	rollovers    []*group.Request
 }
 
-func (s *sender) run(ctx context.Context) error {
-	for ctx.Err() == nil {
-		err := s.filter.forward()
-		idle := errors.Is(err, dirdat.ErrCaughtUp)
-		if err != nil && !idle {
+func (s *sender) run(ctx context.Context) (err error) {
+	for err == nil && ctx.Err() == nil {
+		err = s.step(ctx)
+	}
+	if err != nil && !errors.Is(err, group.ErrDone) && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	// A pump that has stopped by itself must not stop at the same place again.
+	patience, cancel := ctx, context.CancelFunc(func() {})
+	if ctx.Err() != nil {
+		patience, cancel = context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	}
+	defer cancel()
+	return s.makeDurable(patience)
+}
+
+func (s *sender) step(ctx context.Context) error {
+	err := s.filter.forward(ctx)
+	idle := errors.Is(err, dirdat.ErrCaughtUp)
+	if err != nil && !idle {
+		return err
+	}
+	s.in.Poll()
+	if err := s.followUp(ctx); err != nil {
+		return err
+	}
+	if err := s.tend(ctx, idle); err != nil {
+		return err
+	}
+	if idle && len(s.rollovers) == 0 {
+		_ = s.in.Idle(ctx) // run looks at ctx
+	}
+	return nil
+}
+
+func (s *sender) take(request *group.Request) bool {
+	if request.Command == control.Rollover {
+		s.rollovers = append(s.rollovers, request)
+	}
+	return request.Command == control.Rollover
+}
+
+// followUp does, between transactions, what events and SEND … ROLLOVER have asked for.
+func (s *sender) followUp(ctx context.Context) error {
+	aftermath := s.filter.aftermath
+	s.filter.aftermath = group.Aftermath{}
+	aftermath.Rollover = aftermath.Rollover || len(s.rollovers) > 0 && s.filter.between()
+	if aftermath == (group.Aftermath{}) {
+		return nil
+	}
+	if aftermath.Rollover {
+		if err := s.rollover(ctx); err != nil {
 			return err
-		}
-		s.in.Poll()
-		if err := s.tend(ctx, idle); err != nil {
-			return err
-		}
-		if idle {
-			_ = s.in.Idle(ctx) // the loop looks at ctx
 		}
 	}
-	return s.finish(ctx)
+	if err := s.makeDurable(ctx); err != nil {
+		return err
+	}
+	switch {
+	case aftermath.Stop:
+		return group.ErrDone
+	case aftermath.Suspend:
+		return s.process.Suspend(ctx)
+	default:
+		return nil
+	}
+}
+
+func (s *sender) rollover(ctx context.Context) error {
+	if err := s.makeDurable(ctx); err != nil {
+		return err
+	}
+	before, _ := s.link.status() // the next call finds a lost connection
+	if err := s.link.ask(rolloverFrame); err != nil {
+		return err
+	}
+	if err := s.link.await(ctx, func(now status) bool { return now.End.Compare(before.End.Position) > 0 }); err != nil {
+		return err
+	}
+	for _, request := range s.rollovers {
+		request.Reply(control.Response{}, nil)
+	}
+	s.rollovers = nil
+	return nil
 }
 
 // acknowledgement is how long an idle sender waits to put its last commit in a checkpoint.
@@ -54,18 +125,27 @@ func (s *sender) tend(ctx context.Context, idle bool) error {
 	if !due {
 		return nil
 	}
-	if idle {
-		s.awaitDurable(ctx, acknowledgement)
+	if !idle {
+		return s.checkpoint()
 	}
-	return s.checkpoint()
+	ctx, cancel := context.WithTimeout(ctx, acknowledgement)
+	defer cancel()
+	return s.makeDurable(ctx)
 }
 
-func (s *sender) finish(ctx context.Context) error {
+// makeDurable checkpoints all that is committed, or as much as the collector has synced when ctx ends.
+func (s *sender) makeDurable(ctx context.Context) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	s.awaitDurable(context.WithoutCancel(ctx), farewell)
-	return s.checkpoint()
+	err := s.link.await(ctx, func(status) bool {
+		done, _, err := s.durable()
+		return err != nil || done.Compare(s.asked.Position) >= 0
+	})
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, s.checkpoint())
 }
 
 // flush has all that is committed sent and synced, without waiting for it.
@@ -78,23 +158,6 @@ func (s *sender) flush() error {
 		return err
 	}
 	return s.link.askForSync()
-}
-
-func (s *sender) awaitDurable(ctx context.Context, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
-		if done, _, err := s.durable(); err != nil || done.Compare(s.asked.Position) >= 0 {
-			return
-		}
-		select {
-		case <-s.link.heard:
-		case <-s.link.listened:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // durable returns how much of the local trail is on the collector's disk, and where

@@ -39,6 +39,7 @@ const (
 	definitionFrame frameKind = 'D' // definitions are numbered from 0 in each connection
 	blockFrame      frameKind = 'B'
 	syncFrame       frameKind = 'Y' // asks for all so far to be synced now
+	rolloverFrame   frameKind = 'R' // asks for the next file, between transactions
 )
 
 var (

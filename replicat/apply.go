@@ -2,14 +2,15 @@ package replicat
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
+	"trailgate/internal/control"
 	"trailgate/internal/group"
-	"trailgate/internal/mapping"
-	"trailgate/internal/message"
+	"trailgate/replicat/discards"
 	"trailgate/replicat/target"
 )
 
@@ -25,10 +26,11 @@ const (
 // An applier is one run of a replicat, from opening the target to closing it.
 type applier struct {
 	*worker
-	in      *group.Input
-	target  target.Target
-	mapping *mapping.Mapping
-	skips   *group.Skips
+	in       *group.Input
+	target   target.Target
+	router   group.Router
+	skips    *group.Skips
+	discards *discards.Store
 
 	// lanes has the current definition of each source table, under its pointer, and names the same under its name.
 	lanes map[*change.Table]*lane
@@ -36,30 +38,30 @@ type applier struct {
 	// latest is the lane of the last record, which is likely that of the next.
 	latest *lane
 
+	// splits says that a group may end inside a transaction.
+	splits bool
+	tx     transaction
+	// at is the place of the record being applied.
+	at         dirdat.Position
 	commitTime time.Time
+	// aftermath is what the last transaction has asked for, until that is done.
+	aftermath group.Aftermath
+	replays   []*group.Request
+
 	// recounting says that STATS already has the records that are being read.
 	recounting bool
 	// awaited is what the target last said that it waits for.
 	awaited string
 }
 
-func newApplier(w *worker, in *group.Input, destination target.Target, from target.Progress) *applier {
-	tables := mapping.New(w.settings.Tables, mapping.FromTrail)
-	tables.Warn = func(text string) { w.process.Log.Warnf(message.ParameterNotice, "%s", text) }
-	return &applier{
-		worker: w, in: in, target: destination, mapping: tables,
-		lanes: map[*change.Table]*lane{}, names: map[change.TableName]*lane{}, latest: &lane{},
-		commitTime: from.CommitTime, recounting: true,
-	}
-}
-
 // run applies the trail until stop ends. The target is not interrupted by that: it is asked to stop, between groups.
-func (a *applier) run(stop context.Context) error {
+func (a *applier) run(stop context.Context) (err error) {
 	ctx := context.WithoutCancel(stop)
-	for stop.Err() == nil {
-		if err := a.step(ctx, stop); err != nil {
-			return err
-		}
+	for err == nil && stop.Err() == nil {
+		err = a.step(ctx, stop)
+	}
+	if err != nil && !errors.Is(err, group.ErrDone) {
+		return err
 	}
 	if err := a.target.Stop(ctx); err != nil {
 		return err
@@ -68,73 +70,114 @@ func (a *applier) run(stop context.Context) error {
 }
 
 // step applies one group, which is empty if the trail is idle or the target full, and then waits if it was.
-func (a *applier) step(ctx, stop context.Context) (err error) {
-	caughtUp := false
+func (a *applier) step(ctx, stop context.Context) error {
+	var end error
 	if a.show(a.target.Full()); a.awaited == "" {
-		if caughtUp, err = a.applyGroup(ctx, stop); err != nil {
-			return err
-		}
+		end = a.applyGroup(ctx, stop)
 	}
-	if err := a.commit(ctx); err != nil {
+	caughtUp, done := errors.Is(end, dirdat.ErrCaughtUp), errors.Is(end, group.ErrDone)
+	if end != nil && !caughtUp && !done {
+		return end
+	}
+	if err := a.commit(ctx, a.in.Bookmark()); err != nil {
 		return err
 	}
-	if a.in.Poll(); a.in.Due() {
-		if err := a.target.Sync(ctx); err != nil {
+	if caughtUp || done {
+		if err := a.skips.CaughtUp(); err != nil {
 			return err
 		}
-		if err := a.checkpoint(); err != nil {
+	}
+	aftermath := a.aftermath
+	a.aftermath = group.Aftermath{}
+	if a.in.Poll(); a.in.Due() || aftermath != (group.Aftermath{}) {
+		if err := a.sync(ctx); err != nil {
 			return err
 		}
 	}
 	switch {
+	case done, aftermath.Stop:
+		return group.ErrDone
+	case aftermath.Suspend:
+		if err := a.process.Suspend(stop); stop.Err() == nil {
+			return err
+		}
 	case a.awaited != "":
 		a.awaitTarget(stop)
+	case len(a.replays) > 0:
+		return a.replay(ctx, stop)
 	case caughtUp:
 		_ = a.in.Idle(stop) // its error is that of stop, which run looks at
 	}
 	return nil
 }
 
-// applyGroup reads GROUPTRANSOPS records, and for a target that needs it the rest of the last one's transaction.
-func (a *applier) applyGroup(ctx, stop context.Context) (caughtUp bool, _ error) {
-	splits := a.target.SplitsTransactions()
-	for records, bytes, enough := 1, 0, false; ; records++ {
+// applyGroup reads GROUPTRANSOPS records and the rest of the last one's transaction, or returns what ended the input.
+// It splits a transaction only if it must, so that one which fails can nearly always be set aside whole.
+func (a *applier) applyGroup(ctx, stop context.Context) error {
+	enough, pressed := false, false
+	for records, bytes := 1, 0; ; records++ {
 		record, err := a.in.Next()
-		if err == dirdat.ErrCaughtUp { //nolint:errorlint // never wrapped, and this runs for every record
-			return true, nil
-		}
 		if err != nil {
-			return false, err
+			return err
 		}
-		if err := a.apply(ctx, record); err != nil {
-			return false, err
+		if err := a.apply(ctx, stop, record); err != nil {
+			return a.noteFailure(err)
 		}
 		a.commitTime = record.Tx.CommitTime
-		bytes += len(record.Before) + len(record.After)
+		size := len(record.Before) + len(record.After)
+		bytes, a.tx.bytes = bytes+size, a.tx.bytes+size
 		if records%lookEvery == 0 {
 			a.in.Poll()
-			enough = enough || a.in.Due() || stop.Err() != nil || a.target.Full() != ""
+			pressed = pressed || stop.Err() != nil || a.target.Full() != ""
+			enough = enough || pressed || a.in.Due()
 		}
-		if enough = enough || records >= a.settings.GroupTransOps || bytes >= groupBytes; enough && (record.Last || splits) {
-			return false, nil
+		enough = enough || records >= a.settings.GroupTransOps || bytes >= groupBytes
+		if record.Last {
+			if a.endTransaction(); enough || a.aftermath != (group.Aftermath{}) {
+				return nil
+			}
+		} else if a.splits && enough && (pressed || a.tx.bytes >= groupBytes) {
+			return nil
 		}
 	}
 }
 
-func (a *applier) commit(ctx context.Context) error {
+// commit ends a group at a place in the trail.
+func (a *applier) commit(ctx context.Context, at dirdat.Bookmark) error {
 	// The target may make this group durable at once.
 	if err := a.skips.Save(); err != nil {
 		return err
 	}
-	progress := target.Progress{Bookmark: a.in.Bookmark(), CommitTime: a.commitTime}
-	if err := a.target.Commit(ctx, progress); err != nil {
+	discarded, err := a.discards.Sync()
+	if err != nil {
 		return err
 	}
-	if progress.Bookmark.Compare(a.counted) > 0 {
-		a.counted = progress.Bookmark.Position
+	if err := a.target.Commit(ctx, target.Progress{Bookmark: at, CommitTime: a.commitTime, Discards: discarded}); err != nil {
+		return err
+	}
+	if at.Compare(a.counted) > 0 {
+		a.counted = at.Position
 	}
 	a.process.Stats.Commit()
 	return nil
+}
+
+func (a *applier) sync(ctx context.Context) error {
+	if err := a.target.Sync(ctx); err != nil {
+		return err
+	}
+	return a.checkpoint()
+}
+
+// checkpointBefore is for EVENTACTIONS. It can do nothing inside a transaction that must stay whole.
+func (a *applier) checkpointBefore(ctx context.Context) error {
+	if !a.splits && a.at != a.tx.start {
+		return nil
+	}
+	if err := a.commit(ctx, a.in.Before()); err != nil {
+		return err
+	}
+	return a.sync(ctx)
 }
 
 // checkpoint copies the target's checkpoint to dirchk, which also answers WAIT.
@@ -143,7 +186,21 @@ func (a *applier) checkpoint() error {
 	if !ok {
 		return nil
 	}
-	return a.in.Checkpoint(durable.Bookmark, func(g *dirchk.Group) { g.Delivery.Generation = g.Generation })
+	if err := a.discards.Settle(durable.Discards); err != nil {
+		return err
+	}
+	a.verdicts = passOver(a.verdicts, durable.Bookmark.Position)
+	return a.in.Checkpoint(durable.Bookmark, func(g *dirchk.Group) {
+		g.Delivery.Generation, g.Delivery.Discards = g.Generation, durable.Discards
+		forgetFailures(&g.Delivery, durable.Bookmark.Position)
+	})
+}
+
+func (a *applier) take(request *group.Request) bool {
+	if request.Command == control.Replay {
+		a.replays = append(a.replays, request)
+	}
+	return request.Command == control.Replay
 }
 
 // show has INFO say what a full target waits for, or with "" that it is not full.

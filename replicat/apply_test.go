@@ -44,6 +44,8 @@ func (s *spy) Open(context.Context, target.Config) (target.Target, error) {
 	return s, nil
 }
 
+func (*spy) Check(context.Context, target.Config, []target.Table) error    { return nil }
+func (s *spy) Replay(ctx context.Context, r *change.Record) error          { return s.Apply(ctx, r) }
 func (s *spy) SplitsTransactions() bool                                    { return s.splits }
 func (s *spy) Writer(context.Context, target.Table) (target.Writer, error) { return s, nil }
 func (s *spy) Changed() <-chan struct{}                                    { return s.changed }
@@ -88,8 +90,8 @@ func (s *spy) Sync(context.Context) error {
 	return nil
 }
 
-func TestGroupTransOpsSplitsATransactionOnlyWhereTheTargetAllows(t *testing.T) {
-	for splits, want := range map[bool][]int{false: {6, 11, 1}, true: {5, 5, 5, 3}} {
+func TestGroupTransOpsNeverSplitsATransactionOfOrdinarySize(t *testing.T) {
+	for _, splits := range []bool{false, true} {
 		t.Run(fmt.Sprint("splits=", splits), func(t *testing.T) {
 			destination := &spy{splits: splits}
 			s := newSpySite(t, "GROUPTRANSOPS 5", destination)
@@ -97,7 +99,7 @@ func TestGroupTransOpsSplitsATransactionOnlyWhereTheTargetAllows(t *testing.T) {
 				s.commit(inserts(orders, 1, size)...)
 			}
 			s.catchUp()
-			expect(t, "groups", want, destination.groups)
+			expect(t, "groups", []int{6, 11, 1}, destination.groups)
 		})
 	}
 }
@@ -114,7 +116,9 @@ func TestLargeRowsEndAGroupEarly(t *testing.T) {
 func TestARetryCountsNothingTwice(t *testing.T) {
 	destination := &spy{splits: true, failAt: 8}
 	s := newSpySite(t, "GROUPTRANSOPS 3", destination)
-	s.commit(inserts(orders, 1, 10)...)
+	for id := range 10 {
+		s.commit(insert(orders, id, "row"))
+	}
 	p := s.start()
 	p.wait()
 	response, err := p.ask(control.Stats)

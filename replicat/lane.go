@@ -2,8 +2,10 @@ package replicat
 
 import (
 	"context"
+	"slices"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/group"
 	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 	"trailgate/internal/stats"
@@ -13,8 +15,9 @@ import (
 // A lane is all that the records of one definition need, worked out once.
 type lane struct {
 	definition *change.Table
-	// outlets is empty for a table that is not mapped.
-	outlets []outlet
+	// routes is empty for a table that is not mapped. Each has its outlet, which is nil for a TABLE statement.
+	routes  []*mapping.Route
+	outlets []*outlet
 	// warned says that the user has been told of a truncate that was left out.
 	warned bool
 }
@@ -24,62 +27,130 @@ type outlet struct {
 	route   *mapping.Route
 	writer  target.Writer
 	counter *stats.Counter
+	// nth counts the lane's earlier outlets to the same table.
+	nth int
+	// exceptions are opened by the first row that needs them.
+	exceptions []*outlet
 }
 
-func (a *applier) apply(ctx context.Context, record *change.Record) error {
-	if record.Table != a.latest.definition {
-		if err := a.changeLane(ctx, record); err != nil {
+func (a *applier) apply(ctx, stop context.Context, record *change.Record) error {
+	a.at = a.in.Position()
+	a.recounting = a.recounting && a.at.Compare(a.counted) < 0
+	a.router.Repeating = a.router.Repeating && a.at.Compare(a.routed) < 0
+	if !a.tx.open {
+		if err := a.beginTransaction(record); err != nil {
 			return err
 		}
 	}
-	l := a.latest
-	a.recounting = a.recounting && a.in.Position().Compare(a.counted) < 0
-	for i := range l.outlets {
-		o := &l.outlets[i]
-		outcome, err := o.route.Apply(record)
-		if err != nil {
+	if record.Table != a.latest.definition {
+		known := a.lanes[record.Table] != nil
+		if err := a.changeLane(ctx, record.Table); err != nil {
 			return err
 		}
-		if len(outcome.Records) == 0 {
-			if record.Op == change.Truncate {
-				a.warnOfTruncate(l)
-			}
+		if !known {
+			a.skips.Meet(record.Table, len(a.latest.routes) > 0, a.at)
+		}
+	}
+	l := a.latest
+	if a.tx.verdict != nil {
+		return a.carryOut(ctx, a.tx.verdict, l, record)
+	}
+	results, err := a.router.Route(stop, l.routes, record)
+	if err != nil {
+		return a.abort(err, l, record)
+	}
+	if !a.router.Repeating {
+		a.routed = a.at
+		a.routed.Index++
+	}
+	for i, o := range l.outlets {
+		if o == nil || results == nil {
 			continue
 		}
-		mapped := outcome.Records[0]
-		if err := o.writer.Apply(ctx, mapped); err != nil {
+		if err := a.deliver(ctx, stop, o, &results[i], record); err != nil {
 			return err
 		}
-		if !a.recounting {
-			o.counter.Count(mapped)
+		if record.Op == change.Truncate && results[i].Dropped() {
+			a.warnOfTruncate(l)
 		}
 	}
 	return nil
 }
 
-func (a *applier) changeLane(ctx context.Context, record *change.Record) error {
-	definition := record.Table
-	if a.latest = a.lanes[definition]; a.latest != nil {
+func (a *applier) deliver(ctx, stop context.Context, o *outlet, result *group.Result, record *change.Record) error {
+	switch {
+	case result.Failure != nil:
+		return a.respond(ctx, stop, o, record, failureOf(result.Failure, true), nil)
+	case result.Discard != "":
+		return a.discard(o, record, failure{Failure: mapping.Failure{Message: result.Discard}})
+	}
+	for _, mapped := range result.Records {
+		if err := a.write(ctx, o, mapped); message.IsRowError(err) {
+			return a.respond(ctx, stop, o, record, failureOf(err, false), mapped)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *applier) write(ctx context.Context, o *outlet, mapped *change.Record) error {
+	err := o.writer.Apply(ctx, mapped)
+	if err == nil && !a.recounting {
+		o.counter.Count(mapped)
+	}
+	return err
+}
+
+// changeLane makes latest the lane of a definition.
+func (a *applier) changeLane(ctx context.Context, definition *change.Table) error {
+	if l := a.lanes[definition]; l != nil {
+		a.latest = l
 		return nil
 	}
-	routes, err := a.mapping.Routes(definition)
+	routes, err := a.router.Mapping.Routes(definition)
 	if err != nil {
 		return err
 	}
-	l := &lane{definition: definition}
-	for _, route := range routes {
-		writer, err := a.target.Writer(ctx, target.Table{Source: definition.Name, Definition: route.Target})
-		if err != nil {
-			return err
-		}
-		l.outlets = append(l.outlets, outlet{route, writer, a.process.Stats.Counter(definition.Name, route.Target.Name)})
+	l := &lane{definition: definition, routes: routes}
+	if l.outlets, err = a.openOutlets(ctx, definition.Name, routes); err != nil {
+		return err
 	}
 	// A table may go back to an earlier definition, whose writers the target has forgotten.
 	if earlier := a.names[definition.Name]; earlier != nil {
 		delete(a.lanes, earlier.definition)
 	}
 	a.latest, a.lanes[definition], a.names[definition.Name] = l, l, l
-	a.skips.Meet(definition, len(routes) > 0, a.in.Position())
+	return nil
+}
+
+func (a *applier) openOutlets(ctx context.Context, source change.TableName, routes []*mapping.Route) ([]*outlet, error) {
+	outlets, seen := make([]*outlet, len(routes)), map[change.TableName]int{}
+	for i, route := range routes {
+		if soon(route).EventOnly() {
+			continue
+		}
+		writer, err := a.target.Writer(ctx, target.Table{Source: source, Definition: route.Target})
+		if err != nil {
+			return nil, err
+		}
+		outlets[i] = &outlet{route: route, writer: writer, counter: a.process.Stats.Counter(source, route.Target.Name), nth: seen[route.Target.Name]}
+		seen[route.Target.Name]++
+	}
+	return outlets, nil
+}
+
+// applied lists the outlets that lead to a target.
+func (l *lane) applied() []*outlet {
+	return slices.DeleteFunc(slices.Clone(l.outlets), func(o *outlet) bool { return o == nil })
+}
+
+func (l *lane) outletTo(name change.TableName, nth int) *outlet {
+	for _, o := range l.applied() {
+		if o.route.Target.Name == name && o.nth == nth {
+			return o
+		}
+	}
 	return nil
 }
 

@@ -1,15 +1,11 @@
 package replicat
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"trailgate/dirdat"
 	"trailgate/internal/group"
 	"trailgate/params"
 	"trailgate/replicat/target"
@@ -18,7 +14,7 @@ import (
 // Setup returns the group.Setup of a replicat that can write to any of targets.
 func Setup(targets target.Drivers) group.Setup {
 	return func(p *group.Process) (group.Worker, error) {
-		settings, err := params.LoadReplicat(p.Home.ParamFile(p.Name), p.Name)
+		settings, err := params.LoadReplicat(p.Home.Dir, p.ParamFile(), p.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -73,42 +69,4 @@ func chooseTarget(targets target.Drivers, properties *params.Properties) (string
 		properties.Refuse(targetKey, fmt.Sprintf("unknown target %q; %s", name, remedy))
 	}
 	return "", nil
-}
-
-type worker struct {
-	process  *group.Process
-	settings *params.Replicat
-	opener   target.Opener
-	// counted is how far STATS has got. A run that follows a transient error reads part of that again.
-	counted dirdat.Position
-}
-
-func (w *worker) Run(ctx context.Context) (err error) {
-	p, saved := w.process, w.process.Group()
-	destination, err := w.opener.Open(ctx, target.Config{
-		Group: p.Name, Generation: saved.Generation, Resuming: saved.Delivery.Generation == saved.Generation,
-		Home: p.Home.Dir, StateDir: p.Home.StageDir(p.Name), FS: p.Home.FS, Log: p.Log, Now: time.Now,
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, destination.Close()) }()
-	from, resuming := destination.Durable()
-	if !resuming {
-		from = target.Progress{Bookmark: saved.Input.Current}
-	}
-	in, err := p.OpenInput(group.Reading{From: from.Bookmark})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = in.Close() }()
-
-	a := newApplier(w, in, destination, from)
-	if a.skips, err = p.OpenSkips(from.Bookmark.Position, a.mapping); err != nil {
-		return err
-	}
-	if err := p.Ready(); err != nil {
-		return err
-	}
-	return a.run(ctx)
 }

@@ -21,12 +21,15 @@ const (
 	catalogPatience = 5 * time.Minute
 	// unattended is how long the catalog's connection may lie unused before it is checked.
 	unattended = 5 * time.Second
+
+	defaultUnitBytes = 32 << 20
 )
 
 // A capture is a source.Source: a stream, and an ordinary connection for the catalog.
 type capture struct {
 	slot      slot
 	selection source.Selection
+	predicate func(change.TableName) (string, error)
 	log       message.Logger
 	start     source.Token
 	// first says that the extract starts at its registration.
@@ -80,8 +83,8 @@ var membershipFixedIn = map[int]int{14: 14_0018, 15: 15_0013, 16: 16_0009, 17: 1
 
 func openCapture(ctx context.Context, db *session, config source.Config) (*capture, error) {
 	c := &capture{
-		slot: slotOf(config.Owner), selection: config.Tables, log: config.Log, first: config.From == nil, db: db,
-		limits:    limits{unitBytes: 32 << 20, heldLog: 1 << 30, staleMembership: db.version < membershipFixedIn[db.version/1_0000]},
+		slot: slotOf(config.Owner), selection: config.Tables, predicate: config.PredicateOf, log: config.Log, first: config.From == nil, db: db,
+		limits:    limits{unitBytes: defaultUnitBytes, heldLog: 1 << 30, staleMembership: db.version < membershipFixedIn[db.version/1_0000]},
 		relations: newRelations(), collisions: newCollisions(),
 	}
 	senderTimeout, err := db.checkPrerequisites(ctx)
@@ -211,7 +214,7 @@ func (*capture) Covers(position, mark source.Token) bool { return lsnOf(position
 
 // Describe implements source.Source.
 func (*capture) Describe(token source.Token) source.Place {
-	return source.Place{Log: "PostgreSQL write-ahead log", Position: "LSN " + lsnOf(token).String()}
+	return source.Place{Log: "PostgreSQL write-ahead log", Position: "LSN " + lsnOf(token).String(), CSN: lsnOf(token).String()}
 }
 
 // Close implements source.Source.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
@@ -21,6 +22,8 @@ type load struct {
 	types []columnType
 	// columns is the list for a SELECT.
 	columns string
+	// narrowing is empty, or adds SQLPREDICATE to a WHERE.
+	narrowing string
 }
 
 // Plan implements source.Snapshot.
@@ -81,6 +84,9 @@ func (l *load) split(ctx context.Context, db *session) (*source.Plan, error) {
 	if err := db.exec(ctx, "SELECT "+l.columns+" FROM ONLY "+quoteTable(l.table.name)+" LIMIT 0"); err != nil {
 		return nil, err
 	}
+	if err := l.narrow(ctx, db); err != nil {
+		return nil, err
+	}
 	plan := &source.Plan{Table: l.definition}
 	for _, leaf := range l.table.leaves() {
 		// With its TOAST values, a page may stand for far more than its own size.
@@ -105,6 +111,21 @@ func (l *load) split(ctx context.Context, db *session) (*source.Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// narrow tries the table's SQLPREDICATE, whose faults would otherwise pass for changes of the table.
+func (l *load) narrow(ctx context.Context, db *session) error {
+	predicate, err := l.snapshot.predicate(l.table.name)
+	if err != nil || predicate == "" {
+		return err
+	}
+	l.narrowing = " AND (" + predicate + "\n)"
+	_, err = db.conn.PgConn().Prepare(ctx, "", "SELECT FROM "+quoteTable(l.table.name)+" WHERE true"+l.narrowing, nil)
+	if _, refused := errors.AsType[*pgconn.PgError](err); refused && !db.conn.IsClosed() {
+		return message.Finalf(message.BadParameters, "%v refuses the SQLPREDICATE of %v: %s; correct it, and give other tables and your own functions their schema",
+			db, l.table.name, serverText(err))
+	}
+	return err
 }
 
 // rowsPerPage is a guess, for rows of some 150 bytes.

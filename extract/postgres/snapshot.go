@@ -27,6 +27,7 @@ type snapshot struct {
 	position   position
 	taken      time.Time
 	unitBytes  int64
+	predicate  func(change.TableName) (string, error)
 
 	mu   sync.Mutex
 	idle []*session
@@ -34,28 +35,32 @@ type snapshot struct {
 
 // Snapshot implements source.Source.
 func (c *capture) Snapshot(ctx context.Context, patience time.Duration) (source.Snapshot, error) {
-	exporter, err := pgconn.ConnectConfig(ctx, c.db.replicationConfig())
-	if err != nil {
-		return nil, c.db.explain(ctx, err)
-	}
-	s := &snapshot{
-		server: c.db.server, exporter: exporter, slot: fmt.Sprintf("trailgate_load_%d", exporter.PID()),
-		position: c.position, unitBytes: c.limits.unitBytes,
-	}
+	s := &snapshot{server: c.db.server, position: c.position, unitBytes: c.limits.unitBytes, predicate: c.predicate}
 	c.catalog.Lock()
 	defer c.catalog.Unlock()
-	if err := s.export(ctx, c.db, patience); err != nil {
-		hangUp(exporter)
-		if hasState(err, limitReached) { // another extract may be loading
-			return nil, message.Transientf(message.PostgresBusy, "%w", s.explain(ctx, err))
-		}
-		return nil, s.explain(ctx, err)
+	if err := s.take(ctx, c.db, patience); err != nil {
+		return nil, err
 	}
 	if c.limits.staleMembership {
 		// Every transaction that was open when a table was published has ended by then.
 		c.restartAt = s.position.lsn
 	}
 	return s, nil
+}
+
+func (s *snapshot) take(ctx context.Context, db *session, patience time.Duration) (err error) {
+	if s.exporter, err = pgconn.ConnectConfig(ctx, s.replicationConfig()); err != nil {
+		return s.explain(ctx, err)
+	}
+	s.slot = fmt.Sprintf("trailgate_load_%d", s.exporter.PID())
+	if err = s.export(ctx, db, patience); err == nil {
+		return nil
+	}
+	hangUp(s.exporter)
+	if hasState(err, limitReached) { // another extract may be loading
+		return message.Transientf(message.PostgresBusy, "%w", s.explain(ctx, err))
+	}
+	return s.explain(ctx, err)
 }
 
 func (s *snapshot) export(ctx context.Context, db *session, patience time.Duration) error {

@@ -24,7 +24,8 @@ func (u *unit) Read(ctx context.Context, emit func(change.Row) error) error {
 		if err := u.pin(ctx, db, u.leaf); err != nil {
 			return err
 		}
-		_, err := db.conn.PgConn().CopyTo(ctx, lines, "COPY (SELECT "+u.columns+" FROM ONLY "+quoteTable(u.leaf.name)+" WHERE "+u.condition+") TO STDOUT")
+		from := quoteTable(u.leaf.name) + " AS " + quoteName(u.table.name.Name) // which a predicate may name
+		_, err := db.conn.PgConn().CopyTo(ctx, lines, "COPY (SELECT "+u.columns+" FROM ONLY "+from+" WHERE "+u.condition+u.narrowing+") TO STDOUT")
 		return err
 	})
 	if lines.err != nil {

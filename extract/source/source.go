@@ -54,7 +54,17 @@ type Config struct {
 	From Token
 	// Begin is when ADD EXTRACT … BEGIN NOW was typed.
 	Begin time.Time
-	Log   message.Logger
+	// Predicate, if set, returns the SQL condition that a load of a table is narrowed to, or "".
+	Predicate func(change.TableName) (string, error)
+	Log       message.Logger
+}
+
+// PredicateOf is Predicate, or "" without one.
+func (c Config) PredicateOf(name change.TableName) (string, error) {
+	if c.Predicate == nil {
+		return "", nil
+	}
+	return c.Predicate(name)
 }
 
 // A Source is one open capture. One goroutine calls it, and may leave it alone
@@ -126,6 +136,8 @@ type Table struct {
 type Place struct {
 	Log      string // PostgreSQL write-ahead log
 	Position string // LSN 0/16B3748
+	// CSN is no greater than that of any later transaction.
+	CSN string
 }
 
 // An EventKind says which fields of an Event are set.

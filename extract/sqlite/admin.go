@@ -29,11 +29,7 @@ func (a admin) Close() error { return a.db.Close() }
 
 func (a admin) Tables(ctx context.Context, selection source.Selection) ([]change.TableName, error) {
 	names, err := listTables(ctx, a.db, selection)
-	tables := make([]change.TableName, len(names))
-	for i, name := range names {
-		tables[i] = tableName(name)
-	}
-	return tables, a.db.explain(err)
+	return tableNames(names), a.db.explain(err)
 }
 
 // An account is what a command says that it did.

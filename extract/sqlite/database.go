@@ -22,6 +22,8 @@ type database struct {
 	*sql.DB
 	path string
 	file fs.FileInfo
+	// version is that of our SQLite, not the application's.
+	version string
 }
 
 // A session is a database or one of its transactions.
@@ -46,7 +48,10 @@ func openDatabase(ctx context.Context, login source.Login) (*database, error) {
 	if db.DB, err = sql.Open("sqlite", address.String()); err != nil {
 		return nil, err
 	}
-	if _, err := schemaVersion(ctx, db); err != nil {
+	if _, err = schemaVersion(ctx, db); err == nil {
+		err = db.QueryRowContext(ctx, "SELECT sqlite_version()").Scan(&db.version)
+	}
+	if err != nil {
 		_ = db.Close()
 		return nil, db.explain(err)
 	}

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,14 +11,19 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
+	"trailgate/internal/message"
 )
 
 // A snapshot is one read transaction, which sees the change table and the other
 // tables at the same moment. SQLite cannot share it, so one table is read at a time.
 type snapshot struct {
-	capture *capture
-	at      position
-	taken   time.Time
+	db     *database
+	config source.Config
+	at     position
+	taken  time.Time
+	// bare says that no stream goes on from it, so that tables need no triggers.
+	bare    bool
+	release func() error
 
 	mu sync.Mutex
 	tx *sql.Tx
@@ -25,17 +31,33 @@ type snapshot struct {
 
 // Snapshot never waits for the application's transactions.
 func (c *capture) Snapshot(ctx context.Context, _ time.Duration) (source.Snapshot, error) {
-	tx, err := c.db.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true})
+	s, err := openSnapshot(ctx, c.db, c.config, func() error {
+		c.snapshots.Add(-1)
+		return nil
+	})
 	if err != nil {
-		return nil, c.db.explain(err)
+		return nil, err
 	}
-	at, err := newest(ctx, tx)
+	if c.snapshots.Add(1); s.at.id == 0 {
+		return nil, errors.Join(gap(c.db.path+" has no change table any more"), s.Close())
+	}
+	return s, nil
+}
+
+func openSnapshot(ctx context.Context, db *database, config source.Config, release func() error) (s *snapshot, err error) {
+	s = &snapshot{db: db, config: config, taken: time.Now().UTC().Truncate(time.Millisecond), release: release}
+	if s.tx, err = db.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: true}); err != nil {
+		return nil, db.explain(err)
+	}
+	logged, err := prepared(ctx, s.tx)
+	if logged {
+		s.at, err = newest(ctx, s.tx)
+	}
 	if err != nil {
-		_ = tx.Rollback()
-		return nil, c.db.explain(err)
+		_ = s.tx.Rollback()
+		return nil, db.explain(err)
 	}
-	c.snapshots.Add(1)
-	return &snapshot{capture: c, at: at, taken: time.Now().UTC().Truncate(time.Millisecond), tx: tx}, nil
+	return s, nil
 }
 
 func (s *snapshot) Position() source.Token { return s.at.token() }
@@ -46,11 +68,11 @@ func (s *snapshot) Plan(ctx context.Context, name change.TableName) (*source.Pla
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	plan, err := s.plan(ctx, name)
-	return plan, s.capture.db.explain(err)
+	return plan, s.db.explain(err)
 }
 
 func (s *snapshot) plan(ctx context.Context, name change.TableName) (*source.Plan, error) {
-	names, err := listTables(ctx, s.tx, s.capture.config.Tables)
+	names, err := listTables(ctx, s.tx, s.config.Tables)
 	if err != nil {
 		return nil, err
 	}
@@ -61,35 +83,53 @@ func (s *snapshot) plan(ctx context.Context, name change.TableName) (*source.Pla
 	if err != nil {
 		return nil, err
 	}
-	if t.current == nil {
+	unit := wholeTable{snapshot: s, definition: t.definition}
+	if t.current != nil {
+		unit.definition = t.current.definition
+	} else if !s.bare {
 		return nil, fmt.Errorf("%w: %s", source.ErrTableChanged, t.flaw)
 	}
-	plan := &source.Plan{Table: t.current.definition, Units: []source.Unit{wholeTable{s, t.current.definition}}}
-	return plan, s.tx.QueryRowContext(ctx, "SELECT count(*) FROM "+quote(name.Name)).Scan(&plan.Rows)
+	if unit.rows, err = s.db.rowsOf(ctx, s.tx, s.config, name); err != nil {
+		return nil, err
+	}
+	plan := &source.Plan{Table: unit.definition, Units: []source.Unit{unit}}
+	return plan, s.tx.QueryRowContext(ctx, "SELECT count(*)"+unit.rows).Scan(&plan.Rows)
 }
 
-func (s *snapshot) Close() error {
-	defer s.capture.snapshots.Add(-1)
-	return s.tx.Rollback()
+// rowsOf returns the end of a SELECT of the rows that a load is to have.
+func (db *database) rowsOf(ctx context.Context, s session, config source.Config, name change.TableName) (string, error) {
+	rows := " FROM " + quote(name.Name)
+	predicate, err := config.PredicateOf(name)
+	if err != nil || predicate == "" {
+		return rows, err
+	}
+	rows += " WHERE (" + predicate + "\n)"
+	if _, err := collect(ctx, s, only[int], "SELECT 1"+rows+" LIMIT 0"); err != nil {
+		return "", message.Finalf(message.BadParameters, "%s refuses the SQLPREDICATE of %v: %s; correct it", db.path, name, err.Error())
+	}
+	return rows, nil
 }
+
+func (s *snapshot) Close() error { return errors.Join(s.tx.Rollback(), s.release()) }
 
 // A wholeTable is the one unit of its table.
 type wholeTable struct {
 	snapshot   *snapshot
 	definition *change.Table
+	rows       string
 }
 
 func (u wholeTable) Read(ctx context.Context, emit func(change.Row) error) error {
 	u.snapshot.mu.Lock()
 	defer u.snapshot.mu.Unlock()
-	return u.snapshot.capture.db.explain(u.read(ctx, emit))
+	return u.snapshot.db.explain(u.read(ctx, emit))
 }
 
 func (u wholeTable) read(ctx context.Context, emit func(change.Row) error) error {
 	columns := u.definition.Columns
 	// The plus hides the declared type, by which the driver would reformat text as a time.
 	list := join(len(columns), ", ", func(i int) string { return "+" + quote(columns[i].Name) })
-	rows, err := u.snapshot.tx.QueryContext(ctx, "SELECT "+list+" FROM "+quote(u.definition.Name.Name)) //nolint:gosec // every name is quoted
+	rows, err := u.snapshot.tx.QueryContext(ctx, "SELECT "+list+u.rows)
 	if err != nil {
 		return err
 	}

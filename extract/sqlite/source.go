@@ -50,13 +50,8 @@ func (Driver) Open(ctx context.Context, config source.Config) (source.Source, er
 }
 
 func (c *capture) open(ctx context.Context) error {
-	var mode string
-	if err := c.db.QueryRowContext(ctx, "PRAGMA journal_mode").Scan(&mode); err != nil {
-		return c.db.explain(err)
-	}
-	if mode != "wal" {
-		c.config.Log.Warnf(message.SQLiteNotWAL,
-			"%s is not in WAL mode, so its writers wait while the extract reads, and for the whole of a load; run PRAGMA journal_mode=WAL on it once.", c.db.path)
+	if err := c.db.warnUnlessWAL(ctx, c.config.Log); err != nil {
+		return err
 	}
 	return c.db.write(ctx, func(s session) error {
 		created, err := prepare(ctx, s)
@@ -124,7 +119,8 @@ func (c *capture) Head(ctx context.Context) (source.Token, error) {
 func (*capture) Covers(at, mark source.Token) bool { return positionOf(at).id >= positionOf(mark).id }
 
 func (*capture) Describe(token source.Token) source.Place {
-	return source.Place{Log: "SQLite change table", Position: fmt.Sprint("Change ", positionOf(token).id)}
+	id := fmt.Sprint(positionOf(token).id)
+	return source.Place{Log: "SQLite change table", Position: "Change " + id, CSN: id}
 }
 
 func (c *capture) Close() error {

@@ -92,6 +92,7 @@ func lockAndRun(ctx context.Context, options Options, setup Setup) error {
 	p := &Process{
 		Home: options.Home, Name: saved.Name, Log: log, Stats: stats.NewSet(time.Now),
 		paramFile: options.ParamFile, events: events, readiness: options.Readiness, saved: *saved, requests: make(chan *Request), settings: &params.Common{},
+		attemptEnded: make(chan struct{}),
 	}
 	log.Infof(events.starting, "%s starting.", p.title())
 	return p.finish(p.run(ctx, setup))
@@ -174,7 +175,8 @@ const (
 func (p *Process) retry(ctx context.Context, worker Worker) error {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
-		err := p.attempt(ctx, worker)
+		err := worker.Run(ctx)
+		p.Rewind()
 		code, transient := message.Classify(err)
 		switch {
 		case err == nil, errors.Is(err, ErrDone), ctx.Err() != nil && (transient || errors.Is(err, context.Canceled)):

@@ -2,9 +2,23 @@ package group
 
 import (
 	"trailgate/dirchk"
+	"trailgate/dirdat"
 	"trailgate/internal/home"
 	"trailgate/internal/message"
+	"trailgate/params"
 )
+
+// LoadModeOf returns what PURGE and APPEND say.
+func LoadModeOf(file params.BatchFile) dirdat.LoadMode {
+	switch {
+	case file.Purge:
+		return dirdat.LoadPurge
+	case file.Append:
+		return dirdat.LoadAppend
+	default:
+		return dirdat.LoadOnce
+	}
+}
 
 // CheckOutput makes sure that the trail which a parameter file names is the one that
 // was added for the group.

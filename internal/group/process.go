@@ -178,17 +178,13 @@ func (p *Process) SetLoad(load *control.Load) {
 	p.activity.Load = load
 }
 
-// attempt runs the worker once.
-func (p *Process) attempt(ctx context.Context, worker Worker) error {
-	ended := make(chan struct{})
+// Rewind forgets what a run of the worker has left: counts that it has not committed, and
+// what it said of itself. The requests that it has not answered come again.
+func (p *Process) Rewind() {
+	p.Stats.Rollback()
 	p.mu.Lock()
-	p.attemptEnded = ended
-	p.mu.Unlock()
-	defer close(ended)
-	defer p.Stats.Rollback()
-	defer p.SetWaiting()
-	defer p.SetPaused("")
-	defer p.SetLoad(nil)
-	defer func() { p.SetProgress(control.Progress{Trail: p.status().Progress.Trail}) }()
-	return worker.Run(ctx)
+	defer p.mu.Unlock()
+	close(p.attemptEnded)
+	p.attemptEnded, p.paused = make(chan struct{}), ""
+	p.activity.Waiting, p.activity.Load, p.activity.Progress.AtEOF, p.activity.Progress.InTransaction = nil, nil, false, 0
 }

@@ -60,14 +60,16 @@ func (p *Process) echo() string {
 func (p *Process) askWorker(ctx context.Context, request control.Request) (control.Response, error) {
 	for ctx.Err() == nil {
 		r := &Request{Request: request, ctx: ctx, answers: make(chan answer, 1)}
-		select {
-		case p.requests <- r:
-		case <-ctx.Done():
-			continue
-		}
 		p.mu.Lock()
 		ended := p.attemptEnded
 		p.mu.Unlock()
+		select {
+		case p.requests <- r:
+		case <-ended:
+			continue
+		case <-ctx.Done():
+			continue
+		}
 		select {
 		case a := <-r.answers:
 			return a.response, a.err

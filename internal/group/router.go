@@ -3,7 +3,6 @@ package group
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/mapping"
@@ -43,6 +42,9 @@ type Result struct {
 
 	event *mapping.Event
 }
+
+// Dropped reports whether the route has left the record out, and no event or error says why.
+func (r *Result) Dropped() bool { return len(r.Records) == 0 && r.Failure == nil && r.event == nil }
 
 // EndTransaction returns what the transaction's events have asked for.
 func (r *Router) EndTransaction() Aftermath {
@@ -117,7 +119,7 @@ func (r *Router) act(ctx context.Context, record *change.Record) error {
 }
 
 func (r *Router) fire(ctx context.Context, event *mapping.Event, record *change.Record) error {
-	what := fmt.Sprintf("%v: EVENTACTIONS met %s", event.Place, Describe(record))
+	what := fmt.Sprintf("%v: EVENTACTIONS met %s", event.Place, describe(record))
 	if event.CheckpointBefore {
 		if err := r.CheckpointBefore(); err != nil {
 			return err
@@ -130,7 +132,7 @@ func (r *Router) fire(ctx context.Context, event *mapping.Event, record *change.
 	}
 	if event.Abort {
 		if event.Discard {
-			if err := r.Process.Discards.Write(report.Discard{Record: record, Place: "which aborted the group", Cause: what}); err != nil {
+			if err := r.Process.Discards.Write(report.Discard{Record: record, Place: Locate(record), Cause: what}); err != nil {
 				return err
 			}
 		}
@@ -168,17 +170,18 @@ func (r *Router) announce(ctx context.Context, event *mapping.Event, record *cha
 	return ctx.Err()
 }
 
-// Describe names a record in a message, without its values.
-func Describe(record *change.Record) string {
-	parts := []string{fmt.Sprintf("the %v of %v", record.Op, record.Table.Name)}
+// describe names a record in a message, without its values.
+func describe(record *change.Record) string {
 	if record.Op == change.DDL {
-		parts[0] = fmt.Sprintf("the DDL %q", record.Statement.Text)
+		return fmt.Sprintf("the DDL %q (%s)", record.Statement.Text, Locate(record))
 	}
-	if record.Tx != nil && len(record.Tx.CSN) > 0 {
-		parts = append(parts, "CSN "+string(record.Tx.CSN))
+	return fmt.Sprintf("the %v of %v (%s)", record.Op, record.Table.Name, Locate(record))
+}
+
+// Locate gives a record's CSN, and its pos if it has one yet.
+func Locate(record *change.Record) string {
+	if record.Pos == (change.Pos{}) {
+		return fmt.Sprintf("CSN %s", record.Tx.CSN)
 	}
-	if record.Pos != (change.Pos{}) {
-		parts = append(parts, "pos "+record.Pos.String())
-	}
-	return strings.Join(parts, ", ")
+	return fmt.Sprintf("CSN %s, pos %v", record.Tx.CSN, record.Pos)
 }

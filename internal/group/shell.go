@@ -21,10 +21,7 @@ const mostShellOutput = 64 << 10
 func (p *Process) runShell(ctx context.Context, event *mapping.Event, record *change.Record) error {
 	arguments := []string{"-c", event.Shell.Command, p.Name}
 	environment := append(os.Environ(), "TRAILGATE_GROUP="+p.Name, "TRAILGATE_TABLE="+record.Table.Name.String(),
-		"TRAILGATE_OPERATION="+record.Op.String(), "TRAILGATE_DDL="+record.Statement.Text)
-	if record.Tx != nil {
-		environment = append(environment, "TRAILGATE_CSN="+string(record.Tx.CSN))
-	}
+		"TRAILGATE_OPERATION="+record.Op.String(), "TRAILGATE_DDL="+record.Statement.Text, "TRAILGATE_CSN="+string(record.Tx.CSN))
 	for i, name := range event.Shell.Variables {
 		n, err := strconv.Atoi(name)
 		if err != nil {

@@ -9,6 +9,9 @@ const (
 	SettingUnmatched  Code = "TG-05005" // a property names a column that its table lacks
 	ColumnRenamed     Code = "TG-05006"
 	ColumnMayNotFit   Code = "TG-05007"
+	RowSetAside       Code = "TG-05008" // discarded or ignored
+	DiscardsReplayed  Code = "TG-05009"
+	DiscardsDamaged   Code = "TG-05010"
 	StagingDamaged    Code = "TG-05101"
 	StagingFull       Code = "TG-05102"
 	FilePublished     Code = "TG-05103"

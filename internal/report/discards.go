@@ -88,7 +88,7 @@ func (d *DiscardFile) rollover() {
 // A Discard is one record that was set aside.
 type Discard struct {
 	Record *change.Record
-	// Target is the table that it was meant for, and zero if it was meant for all that map it.
+	// Target is the table that it was meant for, if that has another name.
 	Target change.TableName
 	// Place says where it was read.
 	Place string

@@ -49,9 +49,17 @@ type tableWriter struct {
 	partitionFault error
 	facts          template.Facts
 	partition      []byte
+
+	// replaying is set during Replay.
+	replaying bool
+	trial     []byte
 }
 
 func (w *fileWriter) Writer(_ context.Context, table target.Table) (target.Writer, error) {
+	return w.newTableWriter(table), nil
+}
+
+func (w *fileWriter) newTableWriter(table target.Table) *tableWriter {
 	t := &tableWriter{
 		fileWriter: w,
 		stream:     w.streamOf(tablePair{source: table.Source, target: table.Definition.Name}),
@@ -65,7 +73,7 @@ func (w *fileWriter) Writer(_ context.Context, table target.Table) (target.Write
 				p.key.Place, p.key.Key, err)
 		}
 	}
-	return t, nil
+	return t
 }
 
 func (t *tableWriter) define(table target.Table) {
@@ -82,6 +90,9 @@ func (t *tableWriter) Apply(_ context.Context, record *change.Record) error {
 		return err
 	}
 	entries, err := t.encoder.Entries(record)
+	if len(entries) > 1 {
+		err = t.try(entries[1:])
+	}
 	for i := 0; err == nil && i < len(entries); i++ {
 		err = t.stage(&entries[i])
 	}
@@ -89,6 +100,27 @@ func (t *tableWriter) Apply(_ context.Context, record *change.Record) error {
 		return t.sealEach(slices.Collect(maps.Values(t.stream.files)))
 	}
 	return err
+}
+
+// Replay needs nothing more than Apply: a row keeps its pos, and readers go by that.
+func (t *tableWriter) Replay(ctx context.Context, record *change.Record) error {
+	t.replaying = true
+	defer func() { t.replaying = false }()
+	return t.Apply(ctx, record)
+}
+
+// try finds a row that does not fit before the rows in front of it are staged, so that a record is staged whole or not at all.
+func (t *tableWriter) try(entries []format.Entry) error {
+	for i := range entries {
+		trial, err := t.encoder.Append(t.trial[:0], &entries[i], t.now)
+		if message.IsRowError(err) {
+			return err
+		}
+		if cap(trial) <= staging.BlockSize {
+			t.trial = trial
+		}
+	}
+	return nil
 }
 
 // rollOtherShapes seals the files of an earlier definition, or of earlier settings.
@@ -101,7 +133,7 @@ func (t *tableWriter) rollOtherShapes() error {
 }
 
 func (t *tableWriter) stage(entry *format.Entry) error {
-	t.note(entry.Pos)
+	t.note(entry.Pos, t.replaying)
 	f, err := t.fileOf(entry)
 	if err != nil {
 		return err
@@ -110,6 +142,12 @@ func (t *tableWriter) stage(entry *format.Entry) error {
 	after, err := t.encoder.Append(before, entry, t.now)
 	f.file.SetBuffer(after)
 	t.memory += f.file.Memory() - memory
+	if err != nil && f.Rows == 0 {
+		// The checkpoint must not list a file that was never written.
+		if err := t.seal(f); err != nil {
+			return err
+		}
+	}
 	switch {
 	case errors.Is(err, format.ErrAbsent):
 		return t.stageWithoutPromise(entry)

@@ -37,7 +37,8 @@ type fileWriter struct {
 
 	// now is read once for each group of changes, and is zero between groups.
 	now time.Time
-	// least and greatest bound the pos of the group's rows.
+	// least and greatest bound the pos of the group's rows, if it has any that are ordered: not replayed.
+	ordered         bool
 	least, greatest change.Pos
 
 	progress *target.Progress
@@ -60,10 +61,14 @@ func (w *fileWriter) Durable() (target.Progress, bool) {
 func (w *fileWriter) Changed() <-chan struct{} { return w.publisher.changed }
 
 // note counts a row into the current group.
-func (w *fileWriter) note(pos change.Pos) {
+func (w *fileWriter) note(pos change.Pos, replayed bool) {
+	if w.now.IsZero() {
+		w.now = w.config.Now()
+	}
 	switch {
-	case w.now.IsZero():
-		w.now, w.least, w.greatest = w.config.Now(), pos, pos
+	case replayed:
+	case !w.ordered:
+		w.ordered, w.least, w.greatest = true, pos, pos
 	case pos.Compare(w.greatest) > 0:
 		w.greatest = pos
 	case pos.Compare(w.least) < 0:
@@ -75,13 +80,15 @@ func (w *fileWriter) Commit(_ context.Context, progress target.Progress) error {
 	if err := w.publisher.failure(); err != nil {
 		return err
 	}
-	if !w.now.IsZero() {
+	if w.ordered {
 		if err := w.checkOrder(progress); err != nil {
 			return err
 		}
-		w.now, w.dirty = time.Time{}, true
 	}
-	if w.progress == nil || w.progress.Bookmark != progress.Bookmark {
+	if !w.now.IsZero() {
+		w.now, w.ordered, w.dirty = time.Time{}, false, true
+	}
+	if w.progress == nil || w.progress.Bookmark != progress.Bookmark || w.progress.Discards != progress.Discards {
 		w.progress, w.dirty = new(progress), true
 	}
 	if err := w.rollDue(w.config.Now()); err != nil {
@@ -198,7 +205,7 @@ func (w *fileWriter) Full() string {
 }
 
 func (w *fileWriter) Stop(ctx context.Context) error {
-	if w.rollOnShutdown {
+	if w.rollOnShutdown || w.config.Batch {
 		if err := w.sealEach(w.openFiles()); err != nil {
 			return err
 		}
@@ -209,7 +216,10 @@ func (w *fileWriter) Stop(ctx context.Context) error {
 	if err := w.publisher.drain(ctx); err != nil {
 		return err
 	}
-	if saved, _ := w.ledger.current(); len(saved.Sealed) > 0 {
+	if saved, _ := w.ledger.current(); len(saved.Sealed) > 0 && w.config.Batch {
+		return message.Finalf(message.FilesUnpublished, "%d files could not be published%s; they stay in %s, and the next run publishes them before it starts over",
+			len(saved.Sealed), w.publisher.trouble(), w.dir)
+	} else if len(saved.Sealed) > 0 {
 		w.config.Log.Warnf(message.FilesUnpublished, "%d finished files could not be published%s. They stay in %s until the next START.",
 			len(saved.Sealed), w.publisher.trouble(), w.dir)
 	} else if len(saved.Open) > 0 {

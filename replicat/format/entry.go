@@ -103,7 +103,7 @@ func (s *Splitter) splitUpdate(record *change.Record) error {
 
 func (s *Splitter) splitKeyUpdate(record *change.Record) ([]Entry, error) {
 	refuse := func(why string) error {
-		return message.Finalf(message.KeyUpdateRefused, "%s: %s", target.DescribeRow(s.table, s.before, record.Pos), why)
+		return message.Rowf(message.KeyUpdateRefused, 0, "%s: %s", target.DescribeRow(s.table, s.before, record.Pos), why)
 	}
 	if s.keyUpdates.handling == keyUpdatesAbend {
 		return nil, refuse(fmt.Sprintf("the update changes the key, which one row cannot show; set %s=%s to write a delete and an insert, "+

@@ -25,8 +25,10 @@ func (e *ValueError) Error() string {
 
 func (e *ValueError) Unwrap() error { return e.Cause }
 
-// Final gives e its code, as an error that retrying cannot cure.
-func (e *ValueError) Final() error { return &message.Error{Code: message.ValueUnfit, Cause: e} }
+// Final gives e its code, as an error about one row.
+func (e *ValueError) Final() error {
+	return &message.Error{Code: message.ValueUnfit, Cause: &message.RowError{Cause: e}}
+}
 
 // DescribeRow names a row in a message by its table, key and position. Values has one element for each column.
 func DescribeRow(table *change.Table, values []change.Value, pos change.Pos) string {

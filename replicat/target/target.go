@@ -5,7 +5,7 @@
 // [Progress], a file writer stages it until its next checkpoint, a broker acknowledges it later. The target keeps its
 // own checkpoint, atomically with its data, which is what makes each change arrive once.
 //
-// Errors come from message.Finalf or message.Transientf. After any error the replicat closes the Target, and may
+// Errors come from message.Finalf or message.Transientf. After any but a row's, the replicat closes the Target, and may
 // open another, which goes on from the last durable Progress: all that was applied after it is void.
 package target
 
@@ -13,6 +13,7 @@ import (
 	"context"
 	"time"
 
+	"trailgate/dirchk"
 	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/internal/message"
@@ -40,6 +41,8 @@ type Setup struct {
 type Opener interface {
 	// Open connects, recovers from any crash, and checks now whatever would otherwise fail at the first write.
 	Open(ctx context.Context, config Config) (Target, error)
+	// Check tries, for CHECK, what Open and the first rows of tables would. It may run beside an open Target.
+	Check(ctx context.Context, config Config, tables []Table) error
 }
 
 // Config is what Opener.Open needs.
@@ -50,6 +53,8 @@ type Config struct {
 	Generation dirdat.ID
 	// Resuming says that this generation has made changes durable, so that the target's checkpoint must exist.
 	Resuming bool
+	// Batch says that no run follows, so that Stop must deliver all or fail.
+	Batch bool
 	// Home is the directory that relative paths start from.
 	Home string
 	// StateDir belongs to this group alone, and need not exist yet. It outlives the group.
@@ -65,6 +70,8 @@ type Progress struct {
 	Bookmark dirdat.Bookmark `json:"bookmark"`
 	// CommitTime is that of the last record read, and zero before the first.
 	CommitTime time.Time `json:"commit_time,omitzero"`
+	// Discards is the replicat's own business. It can change while Bookmark does not.
+	Discards dirchk.Discards `json:"discards,omitzero"`
 }
 
 // A Table is one definition of a table, on its way from one source table.
@@ -110,6 +117,10 @@ type Target interface {
 
 // A Writer takes the changes of one Table.
 type Writer interface {
-	// Apply takes a record of any operation, and keeps nothing of it but its Table.
+	// Apply takes a record of any operation, and keeps nothing of it but its Table. After an error that wraps a
+	// *message.RowError, nothing of the record has been applied, and the target can go on.
 	Apply(ctx context.Context, record *change.Record) error
+	// Replay is Apply for a record that was discarded, and so comes after later ones. It must never outrank a change
+	// with a greater pos, nor a later truncate or reset.
+	Replay(ctx context.Context, record *change.Record) error
 }

@@ -1,0 +1,171 @@
+package extract
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/extract/source"
+	"trailgate/internal/control"
+	"trailgate/internal/group"
+	"trailgate/internal/message"
+	"trailgate/internal/vfs"
+	"trailgate/params"
+)
+
+// A LoadFile is the EXTFILE or RMTFILE of a classic load.
+type LoadFile interface {
+	dirdat.BlockWriter
+	// Sync makes all that was written durable.
+	Sync() error
+	Close() error
+}
+
+// A Dialer opens a RMTFILE. After ctx ends, its calls fail soon.
+type Dialer func(ctx context.Context, group string, file params.BatchFile) (LoadFile, error)
+
+// A batchRun is a classic load: SOURCEISTABLE. It writes one snapshot of its tables and ends.
+// It keeps no checkpoint, so one that is cut short starts over.
+type batchRun struct {
+	*worker
+	router   group.Router
+	out      *dirdat.Encoder
+	tx       change.Transaction
+	progress *progress
+}
+
+func (w *worker) runBatch(ctx context.Context) (err error) {
+	b := &batchRun{worker: w, progress: newProgress(time.Now())}
+	b.router = group.Router{Process: w.process, Mapping: w.newMapping(), CheckpointBefore: func() error { return nil }}
+	snapshot, loads, err := b.export(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = snapshot.Close() }() // every row has been read or given up
+	file, err := w.openLoadFile(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = firstFailure(err, file.Close()) }()
+	b.out, b.tx = dirdat.NewEncoder(file), snapshot.Transaction()
+	b.tx.DuringLoad = true
+	seal := func(finished bool) error {
+		b.out.Commit(dirdat.LoadToken(finished))
+		return errors.Join(b.out.Flush(), file.Sync())
+	}
+	if err := errors.Join(seal(false), w.process.Ready()); err != nil {
+		return err
+	}
+	if err := b.read(ctx, snapshot, loads); ctx.Err() != nil {
+		return message.Finalf(message.LoadPutOff, "the load was stopped before its end, and no replicat takes its files for the whole; run it again with PURGE")
+	} else if err != nil {
+		return err
+	}
+	if err := seal(true); err != nil {
+		return err
+	}
+	w.process.Log.Infof(message.LoadDone, "The load is complete, as of CSN %s. To go on with the changes after it, run START REPLICAT <group>, AFTERCSN %[1]s.", b.tx.CSN)
+	return nil
+}
+
+func (b *batchRun) export(ctx context.Context) (source.Snapshot, []*load, error) {
+	tables := b.router.Mapping
+	driver, config, err := configure(b.process.Home, b.settings, b.drivers, tables, b.process.Log)
+	if err != nil {
+		return nil, nil, err
+	}
+	exporter, ok := driver.(source.Exporter)
+	if !ok {
+		return nil, nil, message.Finalf(message.BadParameters, "%s: this source has no snapshot for SOURCEISTABLE; use ADD EXTRACT … INITIALLOAD", b.settings.Path)
+	}
+	snapshot, names, err := exporter.Export(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	if located, ok := snapshot.(source.Located); ok {
+		locate(tables, located.Database())
+	}
+	if names, err = tables.Select(names); err == nil {
+		err = checkRules(tables, names, b.process.Log, nil)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, snapshot.Close())
+	}
+	loads := make([]*load, len(names))
+	for i, name := range names {
+		loads[i] = &load{name: name}
+	}
+	return snapshot, loads, nil
+}
+
+func (w *worker) openLoadFile(ctx context.Context) (LoadFile, error) {
+	file := w.settings.Output
+	if file.Remote != (params.Remote{}) {
+		return w.dial(ctx, w.process.Name, file)
+	}
+	writer, err := w.process.Home.Trail(file.Path).OpenWriter(dirdat.WriterOptions{
+		Generation: w.process.Group().Generation, FileSize: int64(file.Megabytes) << 20, Load: group.LoadModeOf(file),
+	})
+	if _, taken := errors.AsType[*vfs.LockedError](err); taken {
+		return nil, message.Finalf(message.TrailTaken, "%s is being written by another process; give EXTFILE another name", file.Path)
+	}
+	return writer, err
+}
+
+func (b *batchRun) read(ctx context.Context, snapshot source.Snapshot, loads []*load) error {
+	b.progress.expect(loads)
+	readers := startReaders(ctx, snapshot, loads, b.settings.Load, math.MaxInt64)
+	defer readers.stop()
+	show, checkpoint := time.NewTicker(b.pace.sync), time.NewTicker(group.IdleCheckpoint)
+	defer show.Stop()
+	defer checkpoint.Stop()
+	for {
+		var err error
+		select {
+		case p, more := <-readers.parcels:
+			if !more {
+				return readers.err
+			}
+			err = b.unload(ctx, p)
+			readers.recycle(p.rows)
+		case <-show.C:
+			b.process.SetLoad(b.progress.report(time.Now()))
+		case <-checkpoint.C:
+			err = b.process.Checkpoint(nil)
+		case request := <-b.process.Requests():
+			if request.Command != control.Wait { // which the end of the process answers
+				request.Reply(control.Response{}, fmt.Errorf("%s is a one-off load, which takes no %s", b.process.Name, request.Command))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (b *batchRun) unload(ctx context.Context, p parcel) error {
+	switch name := p.load.name; {
+	case p.plan != nil:
+		routed, err := b.router.NewLane(p.plan.Table)
+		p.load.lane = &lane{Lane: routed, definition: p.plan.Table}
+		b.progress.begin(name, p.plan.Rows, time.Now())
+		return err
+	case p.failure != nil:
+		return message.Finalf(message.LoadPutOff, "table %v cannot be loaded: %w; run the load again with PURGE", name, p.failure)
+	case p.rows == nil:
+		b.process.Log.Infof(message.LoadDone, "Table %v is loaded, with %d rows.", name, b.progress.end(name))
+		return nil
+	}
+	b.out.Begin(&b.tx)
+	if err := p.forward(ctx, &b.router, &b.tx, b.out); err != nil {
+		return err
+	}
+	b.out.Commit(dirdat.LoadToken(false))
+	b.process.Stats.Commit()
+	b.progress.add(p.load.name, len(p.rows.ends))
+	return nil
+}

@@ -1,0 +1,43 @@
+package replicat
+
+import (
+	"cmp"
+	"context"
+
+	"trailgate/dirchk"
+	"trailgate/internal/group"
+	"trailgate/internal/home"
+	"trailgate/params"
+	"trailgate/replicat/target"
+)
+
+// Check tries a replicat's parameters, its properties, its target, and its statements on the definitions that its
+// trail brings. It applies nothing.
+func Check(ctx context.Context, h home.Home, g dirchk.Group, targets target.Drivers, upstream group.Upstream, found *group.Findings) {
+	settings, err := params.LoadReplicat(h.Dir, h.ParamFile(g.Name), g.Name)
+	if err != nil {
+		found.Fail("parameters", err)
+		return
+	}
+	if !found.File("parameters", settings.File, group.CheckBatch(g, &settings.Common)) {
+		return
+	}
+	properties, err := params.LoadProperties(h.Path(settings.Properties))
+	if err != nil {
+		found.Fail("properties", err)
+		return
+	}
+	opener, notices, err := Configure(targets, properties, settings.Tables)
+	if !found.File("properties", params.File{Path: properties.Path, Notices: notices}, err) {
+		return
+	}
+	var tables []target.Table
+	for _, mapped := range found.Input(h, g, cmp.Or(settings.Input, g.Input.Trail), settings.Tables, upstream) {
+		tables = append(tables, target.Table{Source: mapped.Source, Definition: mapped.Target})
+	}
+	if err := opener.Check(ctx, configOf(h, g, found), tables); err != nil {
+		found.Fail("target", err)
+	} else {
+		found.Pass("target", "It can be written to.")
+	}
+}

@@ -1,0 +1,138 @@
+package replicat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/group"
+	"trailgate/internal/mapping"
+	"trailgate/internal/message"
+	"trailgate/internal/report"
+	"trailgate/params"
+	"trailgate/replicat/discards"
+)
+
+// A failure is why a record is not applied.
+type failure struct {
+	mapping.Failure
+	// err is nil if that is no error's doing.
+	err error
+}
+
+func failureOf(err error, inMapping bool) failure {
+	f := failure{Failure: mapping.Failure{Message: err.Error(), InMapping: inMapping}, err: err}
+	if row, ok := errors.AsType[*message.RowError](err); ok {
+		f.Number = row.Number
+	}
+	return f
+}
+
+// respond does what REPERROR says. Refused is the mapped record, if it was the target that failed.
+func (a *applier) respond(ctx, stop context.Context, o *outlet, record *change.Record, f failure, refused *change.Record) error {
+	if a.tx.discardsRecordAt(a.at) {
+		return a.discard(o, record, f)
+	}
+	rule := o.route.Rule().Errors.For(f.Number)
+	switch rule.Response {
+	case params.RetryOp:
+		for try := 0; try < rule.Retries && refused != nil; try++ {
+			if err := pause(stop, rule.Delay); err != nil {
+				return err
+			}
+			if f.err = a.write(ctx, o, refused); !message.IsRowError(f.err) {
+				return f.err
+			}
+		}
+		return f.err
+	case params.TransAbort, params.TransDiscard, params.TransException:
+		return a.rollBack(stop, rule, f)
+	default:
+		return a.dispose(ctx, rule.Response, o, record, f)
+	}
+}
+
+// dispose carries out a response that is about one record.
+func (a *applier) dispose(ctx context.Context, response params.Response, o *outlet, record *change.Record, f failure) error {
+	switch response {
+	case params.Ignore:
+		a.tell(&a.ignored, "REPERROR has ignored a record, which is lost: %s.", f.Message)
+		return nil
+	case params.Discard, params.TransDiscard:
+		return a.discard(o, record, f)
+	case params.Exception, params.TransException:
+		if len(soon(o.route).Exceptions()) > 0 {
+			return a.except(ctx, o, record, f)
+		}
+		if second := o.route.Rule().Errors.For(params.Default2Error).Response; second == params.Ignore || second == params.Discard {
+			return a.dispose(ctx, second, o, record, f)
+		}
+		return fmt.Errorf("%w. REPERROR sends the row to an exceptions MAP, and the table has none", f.err)
+	default:
+		return f.err
+	}
+}
+
+// except sends a record to its exceptions tables. An error there is the end.
+func (a *applier) except(ctx context.Context, o *outlet, record *change.Record, f failure) (err error) {
+	if o.exceptions == nil {
+		if o.exceptions, err = a.openOutlets(ctx, record.Table.Name, soon(o.route).Exceptions()); err != nil {
+			return err
+		}
+	}
+	for _, exception := range o.exceptions {
+		outcome, err := soon(exception.route).ApplyFailed(record, f.Failure)
+		for i := 0; err == nil && i < len(outcome.Records); i++ {
+			err = a.write(ctx, exception, outcome.Records[i])
+		}
+		if err != nil {
+			return fmt.Errorf("in the exceptions MAP: %w", err)
+		}
+	}
+	return nil
+}
+
+// discard keeps a record for REPLAY DISCARDS, and shows it in the discard file.
+func (a *applier) discard(o *outlet, record *change.Record, f failure) error {
+	to := o.route.Target.Name
+	if err := a.discards.Add(discards.Entry{Record: record, Target: to, Nth: o.nth, At: a.at}); err != nil || a.recounting {
+		return err
+	}
+	o.counter.Discard()
+	a.tell(&a.discarded, "A record is discarded: %s. %s shows it, and REPLAY DISCARDS %s applies it once that is mended.", f.Message, a.process.Discards.Path, a.process.Name)
+	return a.process.Discards.Write(report.Discard{
+		Record: record, Target: to, Number: f.Number, Cause: f.Message, Place: fmt.Sprintf("%v index %d, %s", a.at, a.at.Index, group.Locate(record)),
+	})
+}
+
+// A tally keeps a run of bad rows from flooding the log.
+type tally struct {
+	told   time.Time
+	untold int
+}
+
+func (a *applier) tell(t *tally, format string, args ...any) {
+	if a.recounting {
+		return
+	}
+	if time.Since(t.told) < time.Minute {
+		t.untold++
+		return
+	}
+	text := fmt.Sprintf(format, args...)
+	if t.untold > 0 {
+		text += fmt.Sprintf(" So were %d more since the last such warning.", t.untold)
+	}
+	a.process.Log.Warnf(message.RowSetAside, "%s", text)
+	*t = tally{told: time.Now()}
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+	return ctx.Err()
+}

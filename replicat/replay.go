@@ -1,0 +1,105 @@
+package replicat
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"trailgate/dirdat/change"
+	"trailgate/internal/control"
+	"trailgate/internal/message"
+	"trailgate/params"
+	"trailgate/replicat/discards"
+)
+
+// replay answers REPLAY DISCARDS. It maps each discard by today's statements, and fires no event.
+func (a *applier) replay(ctx, stop context.Context) error {
+	var outcome control.Replayed
+	err := a.discards.Replay(func(e discards.Entry) (bool, error) {
+		why, err := a.replayOne(ctx, e)
+		if err != nil {
+			return false, err
+		}
+		if why == "" {
+			outcome.Applied++
+		} else {
+			outcome.Left, outcome.Why = outcome.Left+1, cmp.Or(outcome.Why, why)
+			if err := a.discards.Add(e); err != nil {
+				return false, err
+			}
+		}
+		if (outcome.Applied+outcome.Left)%int64(a.settings.GroupTransOps) != 0 {
+			return true, nil
+		}
+		return a.commitReplayed(ctx, stop)
+	})
+	// The trail's own definitions are other pointers, and must be met as ever.
+	a.latest, a.lanes, a.names = &lane{}, map[*change.Table]*lane{}, map[change.TableName]*lane{}
+	if err == nil {
+		err = a.commit(ctx, a.in.Bookmark())
+	}
+	if err == nil {
+		err = a.sync(ctx)
+	}
+	if err != nil || stop.Err() != nil {
+		return err
+	}
+	a.process.Log.Infof(message.DiscardsReplayed, "REPLAY DISCARDS has applied %d records, and %d stay discarded.", outcome.Applied, outcome.Left)
+	for _, request := range a.replays {
+		request.Reply(control.Response{Replayed: outcome}, nil)
+	}
+	a.replays = nil
+	return nil
+}
+
+// commitReplayed ends a group, and returns when the target can take another.
+func (a *applier) commitReplayed(ctx, stop context.Context) (more bool, _ error) {
+	for {
+		if err := a.commit(ctx, a.in.Bookmark()); err != nil {
+			return false, err
+		}
+		if a.in.Due() {
+			if err := a.sync(ctx); err != nil {
+				return false, err
+			}
+		}
+		if a.show(a.target.Full()); a.awaited == "" || stop.Err() != nil {
+			return stop.Err() == nil, nil
+		}
+		a.awaitTarget(stop)
+	}
+}
+
+// replayOne returns why the record stays discarded, if it does.
+func (a *applier) replayOne(ctx context.Context, e discards.Entry) (why string, _ error) {
+	a.at = e.At
+	if err := a.changeLane(ctx, e.Record.Table); err != nil {
+		if code, transient := message.Classify(err); transient || code == message.Failure {
+			return "", err
+		}
+		return err.Error(), nil // today's statements do not fit the old definition
+	}
+	o := a.latest.outletTo(e.Target, e.Nth)
+	if o == nil {
+		return fmt.Sprintf("no MAP statement sends %v to %v any more", e.Record.Table.Name, e.Target), nil
+	}
+	outcome, err := o.route.Apply(e.Record)
+	if event := outcome.Event; event != nil && (event.Discard || event.Abort) {
+		return fmt.Sprintf("%v: EVENTACTIONS still has DISCARD or ABORT", event.Place), nil
+	} else if event != nil && event.Ignore && !event.IncludeEvent {
+		return "", nil
+	}
+	for i := 0; err == nil && i < len(outcome.Records); i++ {
+		if err = o.writer.Replay(ctx, outcome.Records[i]); err == nil {
+			o.counter.Count(outcome.Records[i])
+		}
+	}
+	if !message.IsRowError(err) {
+		return "", err
+	}
+	f := failureOf(err, false)
+	if o.route.Rule().Errors.For(f.Number).Response == params.Ignore {
+		return "", a.dispose(ctx, params.Ignore, o, e.Record, f)
+	}
+	return f.Message, nil
+}

@@ -1,0 +1,89 @@
+package replicat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/dirdat"
+	"trailgate/dirdat/change"
+	"trailgate/internal/group"
+	"trailgate/internal/home"
+	"trailgate/internal/message"
+	"trailgate/params"
+	"trailgate/replicat/discards"
+	"trailgate/replicat/target"
+)
+
+// A worker is what lasts from one run of a replicat to the next. A run that follows a
+// rollback or a transient error reads part of the trail again.
+type worker struct {
+	process  *group.Process
+	settings *params.Replicat
+	opener   target.Opener
+
+	// counted is how far STATS has got, and routed how far events have been fired.
+	counted, routed dirdat.Position
+	verdicts        []*verdict
+	// asides is dirchk.Delivery.SetAside, and skipNext a SKIPTRANSACTION that has yet to meet its transaction.
+	asides   []dirchk.Aside
+	skipNext bool
+
+	discarded, ignored tally
+}
+
+func (w *worker) Run(ctx context.Context) error {
+	if err := w.loadAsides(); err != nil {
+		return err
+	}
+	for {
+		if err := w.runOnce(ctx); !errors.Is(err, errRollBack) {
+			return err
+		}
+		w.process.Rewind()
+	}
+}
+
+func configOf(h home.Home, g dirchk.Group, log message.Logger) target.Config {
+	return target.Config{
+		Group: g.Name, Generation: g.Generation, Resuming: g.Delivery.Generation == g.Generation, Batch: g.Task,
+		Home: h.Dir, StateDir: h.StageDir(g.Name), FS: h.FS, Log: log, Now: time.Now,
+	}
+}
+
+func (w *worker) runOnce(ctx context.Context) (err error) {
+	p, saved := w.process, w.process.Group()
+	a := &applier{worker: w, lanes: map[*change.Table]*lane{}, names: map[change.TableName]*lane{}, latest: &lane{}, recounting: true}
+	if a.target, err = w.opener.Open(ctx, configOf(p.Home, saved, p.Log)); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, a.target.Close()) }()
+	from, resuming := a.target.Durable()
+	discarded := &from.Discards
+	if !resuming {
+		from, discarded = target.Progress{Bookmark: saved.Input.Current}, nil
+	}
+	if a.discards, err = discards.Open(p.Home.FS, filepath.Join(p.Home.StageDir(p.Name), "discards"), saved.Generation, discarded); err != nil {
+		return err
+	}
+	defer func() { _ = a.discards.Close() }() // all that counts has been synced
+	if a.in, err = p.OpenInput(group.Reading{Trail: w.settings.Input, From: from.Bookmark, Delay: w.settings.Delay, Other: a.take}); err != nil {
+		return err
+	}
+	defer func() { _ = a.in.Close() }()
+
+	tables := group.NewMapping(saved, w.settings.Tables, p.Log)
+	tables.Environment.Position = func() dirdat.Position { return a.at }
+	a.router = group.Router{Process: p, Mapping: tables, Repeating: true, CheckpointBefore: func() error { return a.checkpointBefore(context.WithoutCancel(ctx)) }}
+	a.splits, a.commitTime = a.target.SplitsTransactions() && !rollsBack(w.settings.Tables), from.CommitTime
+	if a.skips, err = p.OpenSkips(from.Bookmark.Position, tables); err != nil {
+		return err
+	}
+	if err := p.Ready(); err != nil {
+		return err
+	}
+	return a.run(ctx)
+}
