@@ -3,6 +3,8 @@ package params
 import (
 	"slices"
 	"time"
+
+	"trailgate/params/expr"
 )
 
 // EventActions says what to do when a record matches its statement.
@@ -27,6 +29,8 @@ type ShellAction struct {
 	Command string
 	// Variables has the name of each VAR without its $: a number from 1 to 9, or a name for the environment.
 	Variables []string
+	// Values has the expression of each.
+	Values []*expr.Node
 }
 
 // A Response is what REPERROR does with a row that fails.

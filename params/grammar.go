@@ -27,11 +27,13 @@ type argument struct {
 
 // A list is whatever stands between parentheses: columns, options, pairs or an expression.
 type list struct {
-	Items []*item `parser:"'(':Symbol @@* ')':Symbol"`
+	Items []*item     `parser:"'(':Symbol @@*"`
+	Close lexer.Token `parser:"@')':Symbol"`
 }
 
 // An item keeps the commas of a list, which an expression needs.
 type item struct {
+	Pos      lexer.Position
 	Symbol   string    `parser:"  @( ',':Symbol | '=':Symbol )"`
 	Argument *argument `parser:"| @@"`
 }

@@ -20,10 +20,13 @@ func (r *reader) ddl(a *Args) {
 		return
 	}
 	includes := slices.ContainsFunc(filter, func(c DDLClause) bool { return !c.Exclude })
-	narrows := slices.ContainsFunc(filter, func(c DDLClause) bool { return c != DDLClause{} && c != DDLClause{Scope: DDLMapped} })
+	excludes := slices.ContainsFunc(filter, func(c DDLClause) bool { return c.Exclude })
+	narrows := excludes || !slices.ContainsFunc(filter, DDLClause.includesMapped)
 	switch {
 	case r.kind == pumpFile && narrows:
 		r.refuse(start, "a DDL filter in a pump is refused: a pump passes all DDL; move the filter to the extract or the replicat")
+	case r.kind == pumpFile && slices.ContainsFunc(filter, func(c DDLClause) bool { return c.Events != nil }):
+		r.tables.DDL = append(filter, DDLClause{Scope: DDLAll})
 	case r.kind == pumpFile:
 		r.noEffect(start, "DDL", "a pump passes all DDL")
 	case !includes && !slices.Contains(filter, DDLClause{Exclude: true}):
@@ -34,6 +37,12 @@ func (r *reader) ddl(a *Args) {
 	if r.kind == extractFile && slices.ContainsFunc(filter, func(c DDLClause) bool { return !c.Exclude && c.Scope > DDLMapped }) {
 		r.warn(start, "DDL INCLUDE UNMAPPED and OTHER select nothing: the sources of this release report DDL only for captured tables")
 	}
+}
+
+// includesMapped reports whether the clause includes all DDL on mapped tables.
+func (c DDLClause) includesMapped() bool {
+	c.Events = nil
+	return c == DDLClause{} || c == DDLClause{Scope: DDLMapped}
 }
 
 func (r *reader) ddlFilter(a *Args) DDLFilter {
@@ -48,6 +57,9 @@ func (r *reader) ddlFilter(a *Args) DDLFilter {
 	)
 	begin := func() { clause, catalog, given = DDLClause{Exclude: a.subject == "EXCLUDE"}, NamePart{}, nil }
 	end := func() {
+		if clause.Exclude && clause.Events != nil {
+			r.malformed(clause.Events.Place, "what EXCLUDE takes out sets off nothing; write INCLUDE, with IGNORE among the EVENTACTIONS")
+		}
 		if catalog.Text != "" && clause.ObjName.IsZero() {
 			clause.ObjName = Name{Schema: NamePart{Text: "*"}, Table: NamePart{Text: "*"}}
 		}
@@ -80,7 +92,8 @@ func (r *reader) ddlFilter(a *Args) DDLFilter {
 		"OBJNAME":       once("OBJNAME", func() { clause.ObjName = a.TableName() }),
 		"INSTR":         once("INSTR", func() { clause.Instr = a.Text("text in quotes") }),
 		"SOURCECATALOG": once("SOURCECATALOG", func() { catalog = a.catalog() }),
-		"EVENTACTIONS":  a.NotBuilt, "INSTRWORDS": a.NotBuilt, "INSTRCOMMENTS": a.NotBuilt, "INSTRCOMMENTSWORDS": a.NotBuilt,
+		"EVENTACTIONS":  once("EVENTACTIONS", func() { clause.Events = r.eventActions(a) }),
+		"INSTRWORDS":    a.NotBuilt, "INSTRCOMMENTS": a.NotBuilt, "INSTRCOMMENTSWORDS": a.NotBuilt,
 		"ALLCATALOGS": a.NotBuilt, "ALLOWEMPTYOBJECT": a.NotBuilt, "ALLOWEMPTYOWNER": a.NotBuilt,
 	})
 	end()

@@ -2,66 +2,52 @@ package params
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// clauses are the options of TABLE and MAP, other than TARGET.
-var clauses = []word{
-	notBuilt("COLMAP ([USEDEFAULTS,] column = expression, …)", "Sets the target's columns."),
-	notBuilt("TOKENS (name = expression, …)", "Attaches text to each record."),
-	notBuilt("WHERE (condition)", "Keeps the rows that meet a simple condition."),
-	notBuilt("FILTER ([ON|IGNORE operation,] [RAISEERROR n,] expression)", "Keeps the rows for which an expression holds."),
-	notBuilt("KEYCOLS (column, …)", "Names the columns that identify a row."),
-	notBuilt("COLS|COLSEXCEPT (column, …)", "Keeps or drops columns."),
-	notBuilt(`SQLPREDICATE "WHERE …"`, "Narrows the query of an initial load."),
-	notBuilt("FETCHCOLS|FETCHCOLSEXCEPT (column, …)", "Reads columns that the log lacks from the source."),
-	notBuilt("GETBEFORECOLS|COMPARECOLS (ON UPDATE columns, ON DELETE columns)", "Captures or compares before values."),
-	notBuilt("RESOLVECONFLICT (conflict, (name, resolution), …)", "Settles conflicts in a database target."),
-	notBuilt("THREAD|THREADRANGE|COORDINATED [(threads)]", "Assigns a table to threads of a coordinated replicat."),
-	notBuilt("EVENTACTIONS (action, …)", "Acts when a record matches."),
-	notBuilt("SQLEXEC (ID name, QUERY 'sql', PARAMS (…))", "Looks a value up for each row."),
-	notBuilt("EXCEPTIONSONLY|MAPEXCEPTION [(TARGET table, …)]", "Sends rows that failed to another table."),
-	notBuilt("INSERTALLRECORDS", "Applies each operation as an insert."),
-	notBuilt("REPERROR (code, response)", "Sets the response to an error for this table."),
-	noEffect("HANDLECOLLISIONS|NOHANDLECOLLISIONS", "Tolerates duplicate and missing rows.", onlyAppended),
-	noEffect("INSERTAPPEND|NOINSERTAPPEND", "Hints at direct-path inserts.", "it is a hint to an Oracle target"),
-	refused("EXITPARAM 'text'", "Passes text to a user exit.", noPlugIns),
-	refused("FETCHMODCOLS|FETCHMODCOLSEXCEPT|FETCHBEFOREFILTER [(column, …)]", "Reads changed columns from the source.", wholeRows),
-	refused("DEF|TARGETDEF template", "Names a definitions template.", "each trail file describes its own tables; remove it"),
-	refused("CHARSET|COLCHARSET (character set, …)", "Overrides a character set.", exactValues),
-	refused("PARTITIONOBJID id, …", "Limits a load to some partitions.", "tables are loaded whole; remove it"),
-}
-
 // tableRule reads TABLE or MAP.
 func (r *reader) tableRule(a *Args) {
-	rule := TableRule{Place: a.at, Toggles: r.toggles}
+	rule := TableRule{Place: a.at, Toggles: r.toggles, EventOnly: a.name == "TABLE" && r.kind == replicatFile}
 	rule.Source = r.inCatalog(a.TableName())
-	hasTarget := false
-	options := Options{"TARGET": func() {
-		if a.name == "TABLE" {
-			a.refuse("TARGET in TABLE " + NotBuilt + "; rename the table with the replicat's MAP")
-			return
-		}
-		if hasTarget {
-			a.Fail("MAP takes one TARGET; write a MAP statement for each target")
-		}
-		rule.Target, hasTarget = targetName(a), true
-	}}
-	// Most statements have no other clause, and a file may have thousands of statements.
-	if a.Peek(0) != "TARGET" && a.More() || len(a.rest) > 2 {
-		addWords(options, a, clauses)
-	}
-	a.Options(options)
+	faults := len(r.faults)
+	given := r.readClauses(a, &rule)
 	a.at = rule.Place
-	if a.name == "MAP" && !hasTarget {
-		a.Fail(fmt.Sprintf("MAP needs a target; write MAP %v, TARGET %[1]v;", rule.Source))
-	}
-	if rule.Passthru && (rule.IgnoreInserts || rule.IgnoreUpdates || rule.IgnoreDeletes || rule.Truncates == IgnoreTruncates) {
-		r.refuse(rule.Place, "PASSTHRU sends every record, but an IGNORE parameter holds for this table too; write NOPASSTHRU above it")
+	if len(r.faults) == faults {
+		r.checkRule(a, &rule, given)
 	}
 	r.tables.Rules = append(r.tables.Rules, rule)
 	r.unused = nil
 }
+
+// checkRule checks that the clauses which were given fit each other, and their statement.
+func (r *reader) checkRule(a *Args, rule *TableRule, given []string) {
+	other := func(allowed ...string) string {
+		if i := slices.IndexFunc(given, func(clause string) bool { return !slices.Contains(allowed, clause) }); i >= 0 {
+			return given[i]
+		}
+		return ""
+	}
+	switch applying := other("FILTER", "WHERE", "EVENTACTIONS"); {
+	case a.name == "MAP" && rule.Target.IsZero():
+		a.Fail(fmt.Sprintf("MAP needs a target; write MAP %v, TARGET %[1]v;", rule.Source))
+	case rule.EventOnly && applying != "":
+		r.refuse(rule.Place, "TABLE in a replicat applies nothing, so it takes no "+applying+"; to apply a table, write MAP")
+	case rule.EventOnly && rule.Events == nil:
+		r.refuse(rule.Place, "TABLE in a replicat only sets off EVENTACTIONS, and this one has none; to apply a table, write MAP")
+	case rule.ExceptionsOnly && !slices.ContainsFunc(r.tables.Rules, TableRule.Applies):
+		a.Fail("EXCEPTIONSONLY takes the rows that fail in the MAP above it, and there is none; put the table's own MAP first")
+	case rule.ExceptionsOnly && rule.Exception != nil:
+		a.Fail("a row that fails in an exceptions MAP goes no further; remove EXCEPTIONSONLY or MAPEXCEPTION")
+	case rule.Passthru && other() != "":
+		r.refuse(rule.Place, "PASSTHRU sends every record as it is, but this statement has "+other()+"; write NOPASSTHRU above it")
+	case rule.Passthru && (rule.IgnoreInserts || rule.IgnoreUpdates || rule.IgnoreDeletes || rule.Truncates == IgnoreTruncates):
+		r.refuse(rule.Place, "PASSTHRU sends every record, but an IGNORE parameter holds for this table too; write NOPASSTHRU above it")
+	}
+}
+
+// Applies reports whether the statement passes its tables on: it is neither for events alone nor for exceptions.
+func (rule TableRule) Applies() bool { return !rule.EventOnly && !rule.ExceptionsOnly }
 
 func targetName(a *Args) Name {
 	name := a.TableName()
@@ -81,26 +67,79 @@ func (r *reader) inCatalog(name Name) Name {
 }
 
 func (r *reader) exclude(a *Args) {
-	r.tables.Excludes = append(r.tables.Excludes, r.inCatalog(a.TableName()))
+	var name Name
+	switch a.name {
+	case "SCHEMAEXCLUDE":
+		name = a.SchemaName()
+	case "CATALOGEXCLUDE":
+		name = Name{Catalog: a.catalog(), Schema: NamePart{Text: "*"}, Table: NamePart{Text: "*"}}
+	default:
+		name = a.TableName()
+	}
+	r.tables.Excludes = append(r.tables.Excludes, r.inCatalog(name))
 }
 
 func (r *reader) sourceCatalog(a *Args) { r.catalog = a.catalog() }
 
+// tablesSwitch reads the parameters that hold for all statements, wherever they stand.
+func (r *reader) tablesSwitch(a *Args) {
+	switch a.name {
+	case "EXCLUDEWILDCARDOBJECTSONLY":
+		r.tables.ExcludesSpareNamed = true
+	case "ALLOWDUPTARGETMAP", "NOALLOWDUPTARGETMAP":
+		r.tables.AllowDuplicates = choiceOf(a.name) == Yes
+	default:
+		r.tables.AllBeforeColumns = choiceOf(a.name)
+	}
+}
+
+func choiceOf(parameter string) Choice {
+	if strings.HasPrefix(parameter, "NO") || strings.HasPrefix(parameter, "IGNORE") {
+		return No
+	}
+	return Yes
+}
+
 func (r *reader) toggle(a *Args) {
-	ignore := strings.HasPrefix(a.name, "IGNORE")
+	t, choice := &r.toggles, choiceOf(a.name)
+	on := choice == Yes
 	switch a.name {
 	case "GETINSERTS", "IGNOREINSERTS":
-		r.toggles.IgnoreInserts = ignore
+		t.IgnoreInserts = !on
 	case "GETUPDATES", "IGNOREUPDATES":
-		r.toggles.IgnoreUpdates = ignore
+		t.IgnoreUpdates = !on
 	case "GETDELETES", "IGNOREDELETES":
-		r.toggles.IgnoreDeletes = ignore
+		t.IgnoreDeletes = !on
 	case "GETTRUNCATES":
-		r.toggles.Truncates = GetTruncates
+		t.Truncates = GetTruncates
 	case "IGNORETRUNCATES":
-		r.toggles.Truncates = IgnoreTruncates
+		t.Truncates = IgnoreTruncates
 	case "PASSTHRU", "NOPASSTHRU":
-		r.toggles.Passthru = a.name == "PASSTHRU"
+		t.Passthru = on
+	case "GETUPDATEBEFORES", "IGNOREUPDATEBEFORES":
+		t.UpdateBefores = on
+	case "COMPRESSUPDATES", "NOCOMPRESSUPDATES", "NONCOMPRESSEDUPDATES":
+		t.CompressUpdates = choice
+	case "COMPRESSDELETES", "NOCOMPRESSDELETES":
+		t.CompressDeletes = choice
+	case "INSERTALLRECORDS", "NOINSERTALLRECORDS":
+		t.InsertAll = on
+	case "INSERTUPDATES", "NOINSERTUPDATES":
+		t.InsertUpdates = on
+	case "INSERTDELETES", "NOINSERTDELETES":
+		t.InsertDeletes, t.UpdateDeletes = on, t.UpdateDeletes && !on
+	case "UPDATEDELETES", "NOUPDATEDELETES":
+		t.UpdateDeletes, t.InsertDeletes = on, t.InsertDeletes && !on
+	case "UPDATEINSERTS", "NOUPDATEINSERTS":
+		t.UpdateInserts = on
 	}
 	r.unused = append(r.unused, a)
+}
+
+// deleteCompression reads COMPRESSDELETES, whose opposite has an option.
+func (r *reader) deleteCompression(a *Args) {
+	r.toggle(a)
+	if a.name == "NOCOMPRESSDELETES" && a.Accept("FETCHMISSINGCOLUMNS") {
+		a.Refuse("a deleted row cannot be fetched; remove it, and log whole rows with ADD TRANDATA … ALLCOLS")
+	}
 }

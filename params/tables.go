@@ -1,12 +1,20 @@
 package params
 
+import "trailgate/params/expr"
+
 // Tables holds the statements of a file that choose tables and records.
 type Tables struct {
 	// Rules are the TABLE or MAP statements, in the order of the file.
 	Rules []TableRule
 	// Excludes take tables out of all Rules, wherever they stand in the file.
 	Excludes []Name
-	DDL      DDLFilter
+	// ExcludesSpareNamed is EXCLUDEWILDCARDOBJECTSONLY.
+	ExcludesSpareNamed bool
+	// AllowDuplicates is ALLOWDUPTARGETMAP.
+	AllowDuplicates bool
+	// AllBeforeColumns is LOGALLSUPCOLS.
+	AllBeforeColumns Choice
+	DDL              DDLFilter
 }
 
 // A TableRule is one TABLE or MAP statement, with the positional parameters that held where it stood.
@@ -18,10 +26,69 @@ type TableRule struct {
 	Toggles
 	// Events is EVENTACTIONS, or nil.
 	Events *EventActions
-	// Errors has the REPERROR parameters above a MAP, and then its own REPERROR clauses.
-	Errors ErrorRules
 	// Predicate is the condition of SQLPREDICATE, without its WHERE.
 	Predicate string
+
+	// EventOnly marks a TABLE in a replicat, which applies nothing.
+	EventOnly bool
+	// ExceptionsOnly marks a MAP that gets only the rows that failed in the one above it.
+	ExceptionsOnly bool
+	// Exception is MAPEXCEPTION, or nil.
+	Exception *TableRule
+
+	// Filters has each FILTER and WHERE. A row must pass them all.
+	Filters []Filter
+	// ColumnMap is COLMAP, or nil.
+	ColumnMap *ColumnMap
+	Key       []ColumnName // KEYCOLS
+	// Kept is COLS or COLSEXCEPT, and Fetched FETCHCOLS or FETCHCOLSEXCEPT. Either may be nil.
+	Kept, Fetched *ColumnChoice
+	Tokens        []Assignment
+	// BeforeUpdate and BeforeDelete are the two halves of GETBEFORECOLS. Either may be nil.
+	BeforeUpdate, BeforeDelete *BeforeColumns
+}
+
+// A ColumnName is a column as a clause names it. It has no wildcards.
+type ColumnName struct {
+	Place Place
+	NamePart
+}
+
+// A ColumnChoice is some columns, or all but some.
+type ColumnChoice struct {
+	Except bool
+	Names  []ColumnName
+}
+
+// BeforeColumns says what a before image holds besides the key.
+type BeforeColumns struct {
+	ColumnChoice
+	// Changed adds the columns that an update changes.
+	Changed bool
+}
+
+// A ColumnMap sets the columns of a target.
+type ColumnMap struct {
+	UseDefaults bool
+	Columns     []Assignment
+}
+
+// An Assignment gives a column or a token its value.
+type Assignment struct {
+	Name  ColumnName
+	Value *expr.Node
+}
+
+// A Filter keeps the rows for which its condition is not zero.
+type Filter struct {
+	Place Place
+	// Clause is FILTER or WHERE.
+	Clause    string
+	Condition *expr.Node
+	// These operations pass untested.
+	SparesInserts, SparesUpdates, SparesDeletes bool
+	// RaiseError is the number of the error that a row which fails the test becomes, or 0.
+	RaiseError int
 }
 
 // Toggles are the positional parameters. The zero value holds at the top of a file.
@@ -29,7 +96,27 @@ type Toggles struct {
 	IgnoreInserts, IgnoreUpdates, IgnoreDeletes bool
 	Truncates                                   TruncateRule
 	Passthru                                    bool
+
+	UpdateBefores                    bool // GETUPDATEBEFORES
+	CompressUpdates, CompressDeletes Choice
+
+	// InsertAll outranks the others. At most one of InsertDeletes and UpdateDeletes is set.
+	InsertAll, InsertUpdates, InsertDeletes bool
+	UpdateInserts, UpdateDeletes            bool
+
+	// Errors has the REPERROR parameters above a MAP, and then its own REPERROR clauses.
+	Errors ErrorRules
 }
+
+// A Choice says whether a parameter was written, and whether with NO.
+type Choice uint8
+
+// The choices.
+const (
+	Unwritten Choice = iota
+	Yes
+	No
+)
 
 // A TruncateRule says which of GETTRUNCATES and IGNORETRUNCATES was written last.
 type TruncateRule uint8

@@ -68,10 +68,7 @@ func (r *Router) Route(ctx context.Context, routes []*mapping.Route, record *cha
 		results, eventful = append(results, Result{Records: outcome.Records, Failure: err, event: outcome.Event}), eventful || outcome.Event != nil
 	}
 	if len(routes) == 0 {
-		var outcome mapping.Outcome
-		if r.Mapping.PassesUnmapped(record) {
-			outcome.Records = []*change.Record{record}
-		}
+		outcome := r.Mapping.Unmapped(record)
 		results, eventful = append(results, Result{Records: outcome.Records, event: outcome.Event}), outcome.Event != nil
 	}
 	if r.results = results; eventful || record.Op == change.DDL {

@@ -4,26 +4,72 @@ import (
 	"strings"
 
 	"trailgate/dirdat/change"
+	"trailgate/internal/expr"
 	"trailgate/params"
 )
 
-func passesDDL(filter params.DDLFilter, scope params.DDLScope, object change.TableName, statement change.Statement) bool {
-	included := false
-	for _, clause := range filter {
-		holds := (clause.Scope == params.DDLAll || clause.Scope == scope) &&
-			(clause.OpType == "" || strings.EqualFold(clause.OpType, statement.Verb)) &&
-			(clause.ObjType == "" || strings.EqualFold(clause.ObjType, statement.ObjectType)) &&
-			(clause.ObjName.IsZero() || matches(clause.ObjName, object)) &&
-			strings.Contains(strings.ToUpper(statement.Text), strings.ToUpper(clause.Instr))
-		if holds && clause.Exclude {
-			return false
-		}
-		included = included || holds
-	}
-	return included
+// A ddlFilter is the clauses of the DDL parameter that can match one object. The zero value passes nothing.
+type ddlFilter []ddlClause
+
+type ddlClause struct {
+	*params.DDLClause
+	trigger *trigger
 }
 
-// truncateOf is what the DDL filter sees of a truncate, whose text no log keeps.
-func truncateOf(table change.TableName) change.Statement {
-	return change.Statement{Verb: "TRUNCATE", ObjectType: "TABLE", Text: "TRUNCATE TABLE " + table.String()}
+func unmappedScope(name change.TableName) params.DDLScope {
+	if name.Schema == "" {
+		return params.DDLOther
+	}
+	return params.DDLUnmapped
+}
+
+func (m *Mapping) newDDLFilter(table *change.Table, scope params.DDLScope) (ddlFilter, error) {
+	var filter ddlFilter
+	for i := range m.tables.DDL {
+		clause := &m.tables.DDL[i]
+		if clause.Scope != params.DDLAll && clause.Scope != scope || !clause.ObjName.IsZero() && !matches(clause.ObjName, table.Name) {
+			continue
+		}
+		// DDL has no row for a VAR to read.
+		trigger, err := newTrigger(clause.Events, m.scope(&change.Table{Name: table.Name}))
+		if err != nil {
+			return nil, err
+		}
+		filter = append(filter, ddlClause{clause, trigger})
+	}
+	return filter, nil
+}
+
+// judge reports whether the filter passes DDL or a truncate, and fires the first clause that matches and has events.
+func (filter ddlFilter) judge(record *change.Record) (passes bool, event *Event) {
+	statement := record.Statement
+	if record.Op == change.Truncate {
+		// No log keeps the text of a truncate.
+		statement = change.Statement{Verb: "TRUNCATE", ObjectType: "TABLE", Text: "TRUNCATE TABLE " + record.Table.Name.String()}
+	}
+	var first *trigger
+	for _, clause := range filter {
+		holds := (clause.OpType == "" || strings.EqualFold(clause.OpType, statement.Verb)) &&
+			(clause.ObjType == "" || strings.EqualFold(clause.ObjType, statement.ObjectType)) &&
+			strings.Contains(strings.ToUpper(statement.Text), strings.ToUpper(clause.Instr))
+		if holds && clause.Exclude {
+			return false, nil
+		}
+		if passes = passes || holds; holds && first == nil {
+			first = clause.trigger
+		}
+	}
+	if first != nil {
+		event = first.fire(&expr.Frame{Record: record})
+	}
+	return passes, event
+}
+
+func (filter ddlFilter) hasEvents() bool {
+	for _, clause := range filter {
+		if clause.trigger != nil {
+			return true
+		}
+	}
+	return false
 }

@@ -4,12 +4,11 @@
 // A table's definition is resolved once to its routes, one for each target. For each record, call Routes with its
 // table and Apply on each route; neither allocates or looks at a name again.
 //
-// Matches, Named and Select may be called from any goroutine. Routes and Apply serve one goroutine at a time: make a
-// Mapping for each goroutine that needs them.
+// Matches, Named, Unmatched, Select and Predicate may be called from any goroutine. Routes, Unmapped and Apply serve
+// one goroutine at a time: make a Mapping for each goroutine that needs them.
 package mapping
 
 import (
-	"fmt"
 	"slices"
 
 	"trailgate/dirdat/change"
@@ -29,17 +28,21 @@ const (
 
 // A Mapping is the TABLE or MAP statements of one group.
 type Mapping struct {
-	// Warn, if set, is told once of each table that two statements send to the same target.
+	// Warn, if set, is told once for each table of what may not be as the user meant.
 	Warn func(text string)
 	// Environment is set before the first call of Routes.
 	Environment Environment
 
-	tables params.Tables
-	stage  Stage
+	tables          params.Tables
+	stage           Stage
+	rules, excludes nameIndex
 
 	routes      map[*change.Table][]*Route
 	definitions map[change.TableName][]*change.Table // the keys of routes, oldest first
 	claims      map[int]change.TableName             // by rule: the one table that a name without wildcards stands for
+	warned      map[string]bool
+	// output counts the records that have come out of all routes.
+	output int64
 }
 
 // definitionsKept bounds the cache for each table name, since every trail file may bring a new pointer.
@@ -47,27 +50,41 @@ const definitionsKept = 8
 
 // New returns the mapping of a group's statements.
 func New(tables params.Tables, stage Stage) *Mapping {
+	sources := make([]params.Name, len(tables.Rules))
+	for i := range tables.Rules {
+		sources[i] = tables.Rules[i].Source
+	}
 	return &Mapping{
 		tables:      tables,
 		stage:       stage,
+		rules:       newNameIndex(sources),
+		excludes:    newNameIndex(tables.Excludes),
 		routes:      map[*change.Table][]*Route{},
 		definitions: map[change.TableName][]*change.Table{},
 		claims:      map[int]change.TableName{},
+		warned:      map[string]bool{},
 	}
 }
 
-// Matches reports whether a statement names the table and no exclusion does.
+// rulesFor returns the indexes of the statements that name a table, but for those that an exclusion overrules.
+func (m *Mapping) rulesFor(name change.TableName) []int {
+	found := m.rules.matching(name)
+	if len(found) == 0 || len(m.excludes.matching(name)) == 0 {
+		return found
+	}
+	return slices.DeleteFunc(found, func(i int) bool { return !m.tables.ExcludesSpareNamed || m.tables.Rules[i].Source.HasWildcard() })
+}
+
+// Matches reports whether a statement passes the table on, and no exclusion overrules it.
 func (m *Mapping) Matches(name change.TableName) bool {
-	return !m.excluded(name) && slices.ContainsFunc(m.tables.Rules, func(rule params.TableRule) bool {
-		return matches(rule.Source, name)
-	})
+	return slices.ContainsFunc(m.rulesFor(name), func(i int) bool { return m.tables.Rules[i].Applies() })
 }
 
 // Named lists the statements that name one table, with no wildcard, which must therefore exist.
 func (m *Mapping) Named() []params.TableRule {
 	var named []params.TableRule
 	for _, rule := range m.tables.Rules {
-		if !rule.Source.HasWildcard() && !m.excluded(spelling(rule.Source)) {
+		if !rule.Source.HasWildcard() && (m.tables.ExcludesSpareNamed || len(m.excludes.matching(spelling(rule.Source))) == 0) {
 			named = append(named, rule)
 		}
 	}
@@ -76,24 +93,33 @@ func (m *Mapping) Named() []params.TableRule {
 
 // Unmatched lists the statements that match none of names.
 func (m *Mapping) Unmatched(names []change.TableName) []params.TableRule {
-	return slices.DeleteFunc(slices.Clone(m.tables.Rules), func(rule params.TableRule) bool {
-		return slices.ContainsFunc(names, func(name change.TableName) bool { return matches(rule.Source, name) })
-	})
+	matched := make([]bool, len(m.tables.Rules))
+	for _, name := range names {
+		for _, i := range m.rules.matching(name) {
+			matched[i] = true
+		}
+	}
+	var unmatched []params.TableRule
+	for i, rule := range m.tables.Rules {
+		if !matched[i] {
+			unmatched = append(unmatched, rule)
+		}
+	}
+	return unmatched
 }
 
 // Select returns the tables of a database that the statements choose, in the order given. Where a name without
 // wildcards fits several that differ in case, it chooses the one spelt as written; with no such one it is an error.
 func (m *Mapping) Select(names []change.TableName) ([]change.TableName, error) {
-	names = slices.DeleteFunc(slices.Clone(names), m.excluded)
-	chosen := map[change.TableName]bool{}
-	for _, rule := range m.tables.Rules {
-		var found []change.TableName
-		for _, name := range names {
-			if matches(rule.Source, name) {
-				found = append(found, name)
-			}
+	byRule := make([][]change.TableName, len(m.tables.Rules))
+	for _, name := range names {
+		for _, i := range m.rulesFor(name) {
+			byRule[i] = append(byRule[i], name)
 		}
-		if len(found) > 1 && !rule.Source.HasWildcard() {
+	}
+	chosen := map[change.TableName]bool{}
+	for i, found := range byRule {
+		if rule := &m.tables.Rules[i]; len(found) > 1 && !rule.Source.HasWildcard() {
 			exact := slices.DeleteFunc(slices.Clone(found), func(name change.TableName) bool { return !speltAs(rule.Source, name) })
 			if len(exact) != 1 {
 				return nil, ambiguous(rule, found[0], found[1])
@@ -104,11 +130,28 @@ func (m *Mapping) Select(names []change.TableName) ([]change.TableName, error) {
 			chosen[name] = true
 		}
 	}
-	return slices.DeleteFunc(names, func(name change.TableName) bool { return !chosen[name] }), nil
+	return slices.DeleteFunc(slices.Clone(names), func(name change.TableName) bool { return !chosen[name] }), nil
 }
 
-// Routes returns where the records of a table go: nowhere if it is not mapped. The caller must not change the slice.
-// An error is final.
+// Predicate returns the condition of SQLPREDICATE for the load of a table, or "". An error is final.
+func (m *Mapping) Predicate(name change.TableName) (string, error) {
+	first := &params.TableRule{}
+	for _, d := range m.destinations(name, m.rulesFor(name)) {
+		for _, rule := range d.rules {
+			if first.Source.IsZero() {
+				first = rule
+			}
+			if rule.Predicate != first.Predicate {
+				return "", message.Finalf(message.BadMapping, "%v: %v is loaded once for this statement and the one on line %d, but their SQLPREDICATE differs; "+
+					"give both the same, and part the rows with WHERE", rule.Place, name, first.Place.Line)
+			}
+		}
+	}
+	return first.Predicate, nil
+}
+
+// Routes returns where the records of a table go: nowhere if it is not mapped. Those for events alone come first.
+// The caller must not change the slice. An error is final.
 func (m *Mapping) Routes(table *change.Table) ([]*Route, error) {
 	if routes, ok := m.routes[table]; ok {
 		return routes, nil
@@ -126,64 +169,28 @@ func (m *Mapping) Routes(table *change.Table) ([]*Route, error) {
 	return routes, nil
 }
 
-// PassesUnmapped reports whether a record whose table has no routes is DDL that the DDL filter passes all the same.
-func (m *Mapping) PassesUnmapped(record *change.Record) bool {
-	scope := params.DDLUnmapped
-	if record.Table.Name.Schema == "" {
-		scope = params.DDLOther
+// Unmapped returns what becomes of a record whose table has no routes: only DDL can pass, and set off events.
+func (m *Mapping) Unmapped(record *change.Record) Outcome {
+	if record.Op != change.DDL {
+		return Outcome{}
 	}
-	return record.Op == change.DDL && passesDDL(m.tables.DDL, scope, record.Table.Name, record.Statement)
+	// Routes has refused the table if this can fail.
+	filter, _ := m.newDDLFilter(record.Table, unmappedScope(record.Table.Name))
+	passes, event := filter.judge(record)
+	if !passes {
+		return Outcome{}
+	}
+	return Outcome{Records: []*change.Record{record}, Event: event}
 }
 
-func (m *Mapping) resolve(table *change.Table) ([]*Route, error) {
-	if m.excluded(table.Name) {
-		return nil, nil
-	}
-	var routes []*Route
-	for i, rule := range m.tables.Rules {
-		if !matches(rule.Source, table.Name) {
-			continue
-		}
-		if err := m.claim(i, table); err != nil {
-			return nil, err
-		}
-		target := targetName(rule.Target, table.Name)
-		same := slices.IndexFunc(routes, func(r *Route) bool { return r.leadsTo(target, rule) })
-		if same < 0 {
-			routes = append(routes, m.newRoute(table, target, rule))
-			continue
-		}
-		m.warnOfOverlap(table.Name, routes[same].rule, rule)
-		routes[same] = merge(routes[same], m.newRoute(table, target, rule))
-	}
-	return routes, nil
-}
-
-// claim stops two tables that differ only in case from pouring into the target of a statement that names one.
-func (m *Mapping) claim(index int, table *change.Table) error {
-	rule := m.tables.Rules[index]
-	if rule.Source.HasWildcard() || rule.Target.IsZero() || len(table.Columns) == 0 {
-		return nil
-	}
-	if other, claimed := m.claims[index]; claimed && other != table.Name {
-		return ambiguous(rule, other, table.Name)
-	}
-	m.claims[index] = table.Name
-	return nil
-}
-
-func (m *Mapping) warnOfOverlap(name change.TableName, first, second params.TableRule) {
-	if m.Warn != nil && len(m.definitions[name]) == 0 {
-		m.Warn(fmt.Sprintf("%v: this statement and the one on line %d send %v to the same target; each change goes there once",
-			second.Place, first.Place.Line, name))
+func (m *Mapping) warn(text string) {
+	if m.Warn != nil && !m.warned[text] {
+		m.warned[text] = true
+		m.Warn(text)
 	}
 }
 
-func (m *Mapping) excluded(name change.TableName) bool {
-	return slices.ContainsFunc(m.tables.Excludes, func(exclude params.Name) bool { return matches(exclude, name) })
-}
-
-func ambiguous(rule params.TableRule, one, other change.TableName) error {
+func ambiguous(rule *params.TableRule, one, other change.TableName) error {
 	return message.Finalf(message.BadParameters, "%v: %v fits both %v and %v; write the name of the one you mean in full, with each part in double quotes",
 		rule.Place, rule.Source, one, other)
 }

@@ -30,17 +30,17 @@ func write(t *testing.T, text string) string {
 }
 
 func extract(t *testing.T, statements string) *mapping.Mapping {
-	settings := must(params.LoadExtract(write(t, "EXTRACT g\nSOURCEDB sqlite:x\nEXTTRAIL aa\n"+statements), "g"))
+	settings := must(params.LoadExtract(t.TempDir(), write(t, "EXTRACT g\nSOURCEDB sqlite:x\nEXTTRAIL aa\n"+statements), "g"))
 	return mapping.New(settings.Tables, mapping.FromSource)
 }
 
 func pump(t *testing.T, statements string) *mapping.Mapping {
-	settings := must(params.LoadPump(write(t, "EXTRACT g\nRMTHOST h, MGRPORT 1\nRMTTRAIL aa\n"+statements), "g"))
+	settings := must(params.LoadPump(t.TempDir(), write(t, "EXTRACT g\nRMTHOST h, MGRPORT 1\nRMTTRAIL aa\n"+statements), "g"))
 	return mapping.New(settings.Tables, mapping.FromTrail)
 }
 
 func replicat(t *testing.T, statements string) *mapping.Mapping {
-	settings := must(params.LoadReplicat(write(t, "REPLICAT g\nTARGETDB LIBFILE libggjava.so\n"+statements), "g"))
+	settings := must(params.LoadReplicat(t.TempDir(), write(t, "REPLICAT g\nTARGETDB LIBFILE libggjava.so\n"+statements), "g"))
 	return mapping.New(settings.Tables, mapping.FromTrail)
 }
 
@@ -159,7 +159,7 @@ func TestUnchanged(t *testing.T) {
 func TestUnmappedDDL(t *testing.T) {
 	record := &change.Record{Op: change.DDL, Table: table("b.x"), Statement: change.Statement{Verb: "DROP"}}
 	for scope, want := range map[string]bool{"ALL": true, "UNMAPPED": true, "MAPPED": false, "OTHER": false} {
-		if got := extract(t, "TABLE a.*;\nDDL INCLUDE "+scope).PassesUnmapped(record); got != want {
+		if got := extract(t, "TABLE a.*;\nDDL INCLUDE "+scope).Unmapped(record).Records != nil; got != want {
 			t.Errorf("%s: got %t", scope, got)
 		}
 	}

@@ -1,7 +1,7 @@
 package mapping
 
 import (
-	"strings"
+	"slices"
 
 	"trailgate/dirdat/change"
 	"trailgate/params"
@@ -12,69 +12,78 @@ type Route struct {
 	// Target is the definition that records have after Apply. It is the source's own pointer if they are the same.
 	Target *change.Table
 
-	source *change.Table
-	rule   params.TableRule
-	stage  Stage
-	ddl    params.DDLFilter
-	// passes is by operation. A truncate that it does not pass may still pass as DDL.
-	passes        [change.OpCount]bool
-	truncateIsDDL bool
-	out           change.Record
-	records       [2]*change.Record
+	mapping *Mapping
+	source  *change.Table
+	// statements all lead to Target. The first that passes a row maps it.
+	statements []*statement
+	// latest is the one that last passed a row or failed on one.
+	latest *statement
+	// deciders choose the truncates, resets and DDL. Of several routes to one target, only the first has any.
+	deciders   []*statement
+	ddl        ddlFilter
+	exceptions []*Route
+
+	out     change.Record
+	records [1]*change.Record
 }
 
-func (m *Mapping) newRoute(source *change.Table, target change.TableName, rule params.TableRule) *Route {
-	r := &Route{Target: source, source: source, rule: rule, stage: m.stage, ddl: m.tables.DDL}
-	if target != source.Name {
-		renamed := *source
-		renamed.Name = target
-		r.Target = &renamed
-	}
-	r.passes = [change.OpCount]bool{
-		change.Insert:    !rule.IgnoreInserts,
-		change.Update:    !rule.IgnoreUpdates,
-		change.KeyUpdate: !rule.IgnoreUpdates,
-		change.Delete:    !rule.IgnoreDeletes,
-		change.Truncate:  rule.Passthru || rule.Truncates == params.GetTruncates,
-		change.Reset:     true,
-		change.DDL:       rule.Passthru,
-		change.Heartbeat: true,
-	}
-	r.truncateIsDDL = rule.Truncates != params.IgnoreTruncates &&
-		passesDDL(r.ddl, params.DDLMapped, source.Name, truncateOf(source.Name))
-	return r
-}
-
-// leadsTo reports whether rule, which resolves to target, means the same target as the route.
-func (r *Route) leadsTo(target change.TableName, rule params.TableRule) bool {
-	return target == r.Target.Name ||
-		!hasQuotes(rule.Target) && !hasQuotes(r.rule.Target) && strings.EqualFold(target.String(), r.Target.Name.String())
-}
-
-// merge makes one route of two to the same target, so that no change arrives twice. A statement that names the table
-// outranks a wildcard. Between equals, what either passes is passed.
-func merge(first, second *Route) *Route {
-	if first.rule.Source.HasWildcard() != second.rule.Source.HasWildcard() {
-		if first.rule.Source.HasWildcard() {
-			return second
+func (m *Mapping) newRoute(source *change.Table, target change.TableName, rules ...*params.TableRule) (*Route, error) {
+	r := &Route{mapping: m, source: source}
+	for _, rule := range rules {
+		s, err := m.newStatement(source, rule)
+		if err != nil {
+			return nil, err
 		}
-		return first
+		r.statements = append(r.statements, s)
 	}
-	for op, passes := range second.passes {
-		first.passes[op] = first.passes[op] || passes
+	var err error
+	if r.Target, err = define(source, target, r.statements); err != nil {
+		return nil, err
 	}
-	first.truncateIsDDL = first.truncateIsDDL || second.truncateIsDDL
-	return first
+	if r.latest = r.statements[0]; rules[0].Applies() {
+		r.deciders = r.statements
+	}
+	return r, nil
+}
+
+// split makes a route of each statement.
+func (r *Route) split() []*Route {
+	routes := make([]*Route, len(r.statements))
+	for i, s := range r.statements {
+		routes[i] = &Route{Target: r.Target, mapping: r.mapping, source: r.source, statements: []*statement{s}, latest: s}
+	}
+	routes[0].deciders, routes[0].ddl = r.deciders, r.ddl
+	return routes
+}
+
+// putClausesFirst keeps a statement without clauses from taking the rows that another was written to shape.
+func (r *Route) putClausesFirst() {
+	slices.SortStableFunc(r.statements, func(a, b *statement) int { return a.rank() - b.rank() })
+	r.latest = r.statements[0]
 }
 
 // Unchanged reports whether Apply returns every record as it is, so that it need not be decoded or looked at.
 func (r *Route) Unchanged() bool {
-	for _, passes := range r.passes[change.Insert:] {
-		if !passes {
-			return false
-		}
+	return r.statements[0].rule.Passthru && r.Target == r.source && r.deciders != nil && !r.ddl.hasEvents()
+}
+
+// EventOnly reports whether the route is a TABLE in a replicat, whose outcomes never have records.
+func (r *Route) EventOnly() bool { return r.latest.rule.EventOnly }
+
+// Rule returns the statement that the route comes from. Of several, it is the last that passed a row or failed on one.
+func (r *Route) Rule() *params.TableRule { return r.latest.rule }
+
+// Exceptions returns the routes of MAPEXCEPTION and EXCEPTIONSONLY, for the rows that fail on this one.
+func (r *Route) Exceptions() []*Route { return r.exceptions }
+
+// Fetched returns the columns of the source that are to be read from it when a record lacks them, in order.
+func (r *Route) Fetched() []int {
+	var columns []int
+	for _, s := range r.statements {
+		columns = append(columns, s.fetched...)
 	}
-	return r.Target == r.source
+	slices.Sort(columns)
+	return slices.Compact(columns)
 }
 
 // An Outcome is what a route makes of one record.
@@ -86,49 +95,64 @@ type Outcome struct {
 	Event *Event
 }
 
-// An Event is one firing of EVENTACTIONS.
-type Event struct {
-	*params.EventActions
-	// Values has the text of each of the SHELL command's Variables.
-	Values []string
-}
-
-// Rule returns the statement that the route comes from.
-func (r *Route) Rule() *params.TableRule { return &r.rule }
-
 // Apply leaves record alone. The outcome borrows from record, and lasts until the next call on this route. An error
 // that is about this one record wraps a *message.RowError, and leaves the route usable. Any other is final.
 func (r *Route) Apply(record *change.Record) (Outcome, error) {
-	if r.records[0] = r.apply(record); r.records[0] == nil {
+	if record.Op > change.Delete {
+		return r.applyToTable(record), nil
+	}
+	return r.applyToRow(record, nil)
+}
+
+// ApplyFailed is Apply for one of Exceptions. It takes the record as it was before the route on which it failed.
+func (r *Route) ApplyFailed(record *change.Record, failure Failure) (Outcome, error) {
+	if record.Op > change.Delete {
 		return Outcome{}, nil
 	}
-	return Outcome{Records: r.records[:1]}, nil
+	return r.applyToRow(record, &failure)
 }
 
-func (r *Route) apply(record *change.Record) *change.Record {
-	if !r.admits(record) {
-		return nil
+func (r *Route) applyToRow(record *change.Record, failure *Failure) (Outcome, error) {
+	var all Outcome
+	for _, s := range r.statements {
+		if !s.passes[record.Op] || all.Records != nil && (all.Event != nil || s.trigger == nil) {
+			continue
+		}
+		records, event, err := s.apply(record, failure)
+		if err != nil {
+			r.latest = s
+			return Outcome{}, err
+		}
+		if all.Records == nil && records != nil {
+			all.Records, r.latest = records, s
+		}
+		if all.Event == nil {
+			all.Event = event
+		}
 	}
-	markAsDDL := record.Op == change.Truncate && r.stage == FromSource && r.truncateIsDDL
-	if r.Target == r.source && !markAsDDL {
-		return record
+	r.mapping.output += int64(len(all.Records))
+	return all, nil
+}
+
+// applyToTable takes what is about a whole table. No filter of rows has a say in it.
+func (r *Route) applyToTable(record *change.Record) Outcome {
+	var (
+		outcome Outcome
+		asDDL   bool
+	)
+	fromSource := r.mapping.stage == FromSource
+	if record.Op == change.DDL || record.Op == change.Truncate && (fromSource || record.Flags&change.PassedAsDDL != 0) &&
+		slices.ContainsFunc(r.deciders, func(s *statement) bool { return s.rule.Truncates != params.IgnoreTruncates }) {
+		asDDL, outcome.Event = r.ddl.judge(record)
+	}
+	if !slices.ContainsFunc(r.deciders, func(s *statement) bool { return asDDL || s.passes[record.Op] }) {
+		return outcome
 	}
 	r.out = *record
-	r.out.Table = r.Target
-	if markAsDDL {
+	if r.out.Table = r.Target; asDDL && fromSource && record.Op == change.Truncate {
 		r.out.Flags |= change.PassedAsDDL
 	}
-	return &r.out
-}
-
-func (r *Route) admits(record *change.Record) bool {
-	switch {
-	case r.passes[record.Op]:
-		return true
-	case record.Op == change.Truncate:
-		return r.truncateIsDDL && (r.stage == FromSource || record.Flags&change.PassedAsDDL != 0)
-	case record.Op == change.DDL:
-		return passesDDL(r.ddl, params.DDLMapped, r.source.Name, record.Statement)
-	}
-	return false
+	r.records[0] = &r.out
+	outcome.Records = r.records[:]
+	return outcome
 }
