@@ -15,7 +15,7 @@
 //	sender                                  collector
 //	hello (JSON)                     →
 //	                                 ←      status (JSON): where to resume
-//	definition, block, …, sync       →
+//	definition, block, sync, rollover →
 //	                                 ←      status, after each sync and each second
 //
 // The sender never waits for a status before it sends more. A status that holds a
