@@ -153,5 +153,5 @@ func configure(h home.Home, settings *params.Extract, drivers source.Drivers, ta
 	}
 	login := source.Login{URL: resolved.URL, User: resolved.User, Password: resolved.Password, Home: h.Dir}
 	driver, err := drivers.For(login)
-	return driver, source.Config{Login: login, Tables: tables, Predicate: soonPredicate(tables), Log: log}, err
+	return driver, source.Config{Login: login, Tables: tables, Predicate: tables.Predicate, Log: log}, err
 }

@@ -22,6 +22,8 @@ type fakeDB struct {
 	log    [][]change.Record
 	// dropped is how much of the log has been acknowledged, and so is gone.
 	dropped int
+	// first is where an extract with no position starts.
+	first   int
 	blocker string
 	// doubts come with every commit.
 	doubts  []source.Doubt
@@ -84,7 +86,7 @@ func (*fakeDB) Login(context.Context, source.Login) (source.Admin, error) {
 }
 
 func (db *fakeDB) Open(_ context.Context, config source.Config) (source.Source, error) {
-	s := &fakeSource{db: db, tables: config.Tables, at: numberOf(config.From), record: -1}
+	s := &fakeSource{db: db, tables: config.Tables, at: max(numberOf(config.From), db.first), record: -1}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if s.at < db.dropped {

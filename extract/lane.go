@@ -35,7 +35,7 @@ func (c *capture) lane(definition *change.Table) (*lane, error) {
 		}
 		l = &lane{Lane: routed, definition: definition, table: c.tables.get(definition.Name), bearer: c.tables.bearerOf(definition.Identity)}
 		for _, route := range l.Routes {
-			l.fetched = append(l.fetched, soon(route).Fetched()...)
+			l.fetched = append(l.fetched, route.Fetched()...)
 		}
 		slices.Sort(l.fetched)
 		if l.fetched = slices.Compact(l.fetched); len(c.lanes) >= lanesKept {

@@ -137,3 +137,33 @@ func TestTwoPumpsNeverShareATrail(t *testing.T) {
 	r.restartCollector(func() {})
 	testkit.ErrorHas(t, errors.New(r.start("P1").Started.Error), "another group has written to trail")
 }
+
+func TestEventsAndSendRollTheRemoteTrailAndStopExactly(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "", "TABLE s.a;\nTABLE s.b, EVENTACTIONS (CHECKPOINT BEFORE, ROLLOVER, STOP);")
+	r.write(12)
+	stops := 0
+	for ; ; stops++ {
+		p := r.start("P1")
+		if p.Wait() == nil {
+			before := len(testkit.Must(r.target.Trail("dirdat/bb").Seqnos()))
+			if _, err := p.Call(control.Request{Command: control.Rollover}); err == nil {
+				testkit.Equal(t, before+1, len(testkit.Must(r.target.Trail("dirdat/bb").Seqnos())))
+				break
+			}
+		}
+		testkit.Check(p.End())
+	}
+	testkit.Equal(t, len(transactions(t, r.source.Trail("dirdat/aa"), "b")), stops)
+	r.checkCopy("ab")
+}
+
+func TestEndRuntimeSendsWhatIsThereAndStops(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "", "END RUNTIME\n"+passthru)
+	for range 2 {
+		r.write(40)
+		testkit.Check(r.start("P1").End())
+		r.checkCopy("ab")
+	}
+}

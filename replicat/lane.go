@@ -127,7 +127,7 @@ func (a *applier) changeLane(ctx context.Context, definition *change.Table) erro
 func (a *applier) openOutlets(ctx context.Context, source change.TableName, routes []*mapping.Route) ([]*outlet, error) {
 	outlets, seen := make([]*outlet, len(routes)), map[change.TableName]int{}
 	for i, route := range routes {
-		if soon(route).EventOnly() {
+		if route.EventOnly() {
 			continue
 		}
 		writer, err := a.target.Writer(ctx, target.Table{Source: source, Definition: route.Target})

@@ -63,7 +63,7 @@ func (a *applier) dispose(ctx context.Context, response params.Response, o *outl
 	case params.Discard, params.TransDiscard:
 		return a.discard(o, record, f)
 	case params.Exception, params.TransException:
-		if len(soon(o.route).Exceptions()) > 0 {
+		if len(o.route.Exceptions()) > 0 {
 			return a.except(ctx, o, record, f)
 		}
 		if second := o.route.Rule().Errors.For(params.Default2Error).Response; second == params.Ignore || second == params.Discard {
@@ -78,12 +78,12 @@ func (a *applier) dispose(ctx context.Context, response params.Response, o *outl
 // except sends a record to its exceptions tables. An error there is the end.
 func (a *applier) except(ctx context.Context, o *outlet, record *change.Record, f failure) (err error) {
 	if o.exceptions == nil {
-		if o.exceptions, err = a.openOutlets(ctx, record.Table.Name, soon(o.route).Exceptions()); err != nil {
+		if o.exceptions, err = a.openOutlets(ctx, record.Table.Name, o.route.Exceptions()); err != nil {
 			return err
 		}
 	}
 	for _, exception := range o.exceptions {
-		outcome, err := soon(exception.route).ApplyFailed(record, f.Failure)
+		outcome, err := exception.route.ApplyFailed(record, f.Failure)
 		for i := 0; err == nil && i < len(outcome.Records); i++ {
 			err = a.write(ctx, exception, outcome.Records[i])
 		}

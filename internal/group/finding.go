@@ -79,7 +79,7 @@ func (f *Findings) Routes(m *mapping.Mapping, definition *change.Table) (applied
 		f.Fail(definition.Name.String(), err)
 	}
 	for _, route := range routes {
-		if route.Target != nil {
+		if !route.EventOnly() {
 			applied = append(applied, route)
 			f.Pass(definition.Name.String(), fmt.Sprintf("It goes to %v, with %d columns.", route.Target.Name, len(route.Target.Columns)))
 		}

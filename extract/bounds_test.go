@@ -1,0 +1,93 @@
+package extract
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"trailgate/dirchk"
+	"trailgate/internal/control"
+	"trailgate/internal/testkit"
+)
+
+func (r *rig) change(edit func(*dirchk.Group)) {
+	testkit.Check(r.Groups().Change(r.t.Context(), "e1", func(g *dirchk.Group) error {
+		edit(g)
+		return nil
+	}))
+}
+
+func TestEventsStopAndRollOverAfterTheirTransaction(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withoutLoad, "TABLE s.a;\nTABLE s.marker, EVENTACTIONS (IGNORE, CHECKPOINT BEFORE, ROLLOVER, STOP);")
+	r.db.create("a", 0)
+	r.db.create("marker", 0)
+	r.db.put("a", "v", 1)
+	r.db.put("marker", "v", 1)
+	r.db.put("a", "v", 2)
+	testkit.Check(r.start().End())
+	testkit.Equal(t, []string{"insert a"}, r.story())
+	testkit.Equal(t, 2, len(testkit.Must(r.Trail("dirdat/aa").Seqnos())))
+
+	p := r.start()
+	testkit.Must(p.Call(control.Request{Command: control.Rollover}))
+	testkit.Check(p.Wait())
+	testkit.Equal(t, []string{"insert a x2"}, r.story())
+	testkit.Equal(t, 4, len(testkit.Must(r.Trail("dirdat/aa").Seqnos())))
+}
+
+func TestALoadedRowDoesNotStopItsOwnLoad(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withLoad, "TABLE s.a, EVENTACTIONS (STOP);")
+	r.db.create("a", 12)
+	r.catchUp()
+	r.checkReplica("a")
+}
+
+func TestEndRuntimeCapturesWhatIsThereAndStops(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withLoad, "END RUNTIME\nTABLE s.a;")
+	r.db.create("a", 3)
+	testkit.Check(r.start().End())
+	r.db.put("a", "v", 7)
+	testkit.Check(r.start().End())
+	testkit.Equal(t, []string{"load a x3", "insert a"}, r.story())
+}
+
+func TestAfterCSNPassesOverTransactionsAndNeverOverAGap(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withoutLoad, "TABLE s.a;")
+	r.db.create("a", 0)
+	r.change(func(g *dirchk.Group) { g.Start = dirchk.StartOptions{CSN: "2", After: true} })
+	for id := range int64(3) {
+		r.db.put("a", "v", id)
+		r.catchUp()
+	}
+	testkit.Equal(t, []string{"insert a"}, r.story())
+	testkit.Equal(t, dirchk.StartOptions{}, testkit.Must(r.Groups().Load("e1")).Start)
+
+	r.db.first = 3
+	r.change(func(g *dirchk.Group) {
+		g.Reposition()
+		g.Start.CSN = "2"
+	})
+	testkit.ErrorHas(t, errors.New(r.start().Started.Error), "is to begin at CSN 2, but the source keeps its log for it only from 3")
+}
+
+func TestAWildcardThatMatchesNothingDrawsAWarning(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withoutLoad, "TABLE s.a*;\nTABLE z.*;")
+	r.db.create("a", 0)
+	warnings := r.start().Started.Warnings
+	testkit.Equal(t, 1, len(warnings))
+	testkit.ErrorHas(t, errors.New(fmt.Sprint(warnings)), "e1.prm:5:1: z.* matches no table yet")
+}
+
+func TestCheckParamsStartsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withoutLoad, "CHECKPARAMS\nTABLE s.absent;")
+	p := r.start()
+	testkit.Check(p.End())
+	testkit.ErrorHas(t, errors.New(p.Started.Error+fmt.Sprint(p.Started.Warnings)), "[", "has no fault. It has CHECKPARAMS")
+	testkit.Equal(t, nil, testkit.Must(r.Trail("dirdat/aa").Seqnos()))
+}
