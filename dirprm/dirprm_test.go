@@ -41,19 +41,19 @@ func load(t *testing.T, path string) params.File {
 	}
 	switch filepath.Base(path) {
 	case "mgr.prm":
-		settings, err := params.LoadManager(path)
+		settings, err := params.LoadManager(t.TempDir(), path)
 		check(err)
 		return settings.File
 	case "extract.prm":
-		settings, err := params.LoadExtract(path, "ESHOP")
+		settings, err := params.LoadExtract(t.TempDir(), path, "ESHOP")
 		check(err)
 		return settings.File
 	case "pump.prm":
-		settings, err := params.LoadPump(path, "PSHOP")
+		settings, err := params.LoadPump(t.TempDir(), path, "PSHOP")
 		check(err)
 		return settings.File
 	}
-	settings, err := params.LoadReplicat(path, "RLAKE")
+	settings, err := params.LoadReplicat(t.TempDir(), path, "RLAKE")
 	check(err)
 	return settings.File
 }

@@ -18,7 +18,7 @@ type Args struct {
 	name, subject string
 	// at is the place of the last word taken, and subjectAt that of the subject.
 	at, subjectAt Place
-	// inFile is set in a parameter file, where # starts a macro and ? a variable.
+	// inFile tells a parameter file from a command.
 	inFile bool
 	// discreet is set once a login is being read, where a stray word may be a password.
 	discreet bool
@@ -153,9 +153,8 @@ func (a *Args) mismatch(want, remedy string) {
 		a.Fail(fmt.Sprintf("%s needs %s", a.subject, want))
 		return
 	}
-	if next := a.take(); !a.refuseSubstitution(next.Word) {
-		a.Fail(fmt.Sprintf("%s needs %s but found %s%s", a.subject, want, next.describe(), remedy))
-	}
+	next := a.take()
+	a.Fail(fmt.Sprintf("%s needs %s but found %s%s", a.subject, want, next.describe(), remedy))
 }
 
 func (a *Args) unexpected(known []string) {
@@ -166,7 +165,6 @@ func (a *Args) unexpected(known []string) {
 	case a.discreet && suggestion == "":
 		a.Fail(fmt.Sprintf("%s does not take the word at column %d; put a password after PASSWORD, in double quotes if it holds a blank or a comma",
 			a.name, a.at.Column))
-	case a.refuseSubstitution(next.Word):
 	case a.inFile && startsStatement(word):
 		a.Fail(fmt.Sprintf("%s does not take %s; start each parameter on a line of its own", a.name, word))
 	case len(known) == 0:
@@ -176,17 +174,6 @@ func (a *Args) unexpected(known []string) {
 	default:
 		a.Fail(fmt.Sprintf("%s does not take %s; it knows %s", a.name, next.describe(), strings.Join(known, ", ")))
 	}
-}
-
-// refuseSubstitution refuses a word that calls a macro or names a variable, and ends the reading.
-func (a *Args) refuseSubstitution(word string) bool {
-	text := substitutionFault(word)
-	if !a.inFile || text == "" {
-		return false
-	}
-	a.found.refuse(a.at, text)
-	a.failed, a.rest = true, nil
-	return true
 }
 
 func (arg *argument) describe() string {

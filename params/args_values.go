@@ -7,27 +7,6 @@ import (
 	"time"
 )
 
-var (
-	quotedPart = regexp.MustCompile(`"[^"]*"`)
-	variable   = regexp.MustCompile(`^\?[A-Za-z_]\w*$|^\?[A-Za-z_]\w*[/.]|\$\{\w+\}`)
-	macroCall  = regexp.MustCompile(`(?:^|\.)(#[\w$-]+)`)
-)
-
-// substitutionFault says why a word of a parameter file cannot be taken as it stands, or returns "".
-func substitutionFault(word string) string {
-	if !strings.ContainsAny(word, "?$#") {
-		return ""
-	}
-	word = quotedPart.ReplaceAllString(word, `""`)
-	if name := variable.FindString(word); name != "" {
-		return "the variable " + strings.TrimRight(name, "/.") + " " + NotBuilt + "; write its value in its place"
-	}
-	if call := macroCall.FindStringSubmatch(word); call != nil {
-		return "the macro call " + call[1] + " " + NotBuilt + `; write out its text, or start a comment with "--"`
-	}
-	return ""
-}
-
 // value takes the next word, still in its quotes, if problem finds nothing wrong with it. The second result of problem
 // is the remedy, if there is more to say than what was wanted.
 func (a *Args) value(want string, problem func(word string) (bad bool, remedy string)) (string, bool) {
@@ -36,8 +15,8 @@ func (a *Args) value(want string, problem func(word string) (bad bool, remedy st
 		return "", false
 	}
 	word := a.rest[0].Word + a.rest[0].Literal
-	unfilled := unquote(word) == word && strings.ContainsAny(word, "{<") && placeholder.MatchString(quotedPart.ReplaceAllString(word, ""))
-	if unquote(word) == "" || unfilled || a.inFile && substitutionFault(a.rest[0].Word) != "" {
+	unfilled := unquote(word) == word && strings.ContainsAny(word, "{<") && placeholder.MatchString(blankQuoted(word))
+	if unquote(word) == "" || unfilled {
 		a.mismatch(want, "")
 		return "", false
 	}
@@ -173,9 +152,7 @@ func (a *Args) Password() string {
 		return ""
 	}
 	word := a.take().Secret
-	if bare := unquote(word) == word; bare && a.inFile && variable.MatchString(word) {
-		a.refuse("a variable in PASSWORD " + NotBuilt + "; use USERIDALIAS, or double quotes if this is the password itself")
-	} else if bare && placeholder.FindString(word) == word || word == "{{" {
+	if unquote(word) == word && placeholder.FindString(word) == word || word == "{{" {
 		a.Fail("PASSWORD holds an unfilled blank; put the password in its place, in double quotes if it looks like one")
 	}
 	return unquote(word)

@@ -50,10 +50,11 @@ func in(kinds fileKinds, rows ...word) []word {
 
 func languageParameters() []word {
 	return []word{
-		notBuilt("MACRO #name [PARAMS (#parameter, …)] BEGIN text END;", "Defines a macro.").meanwhile("write out its text where it is called"),
-		notBuilt("MACROCHAR character", "Replaces # as the start of a macro's name."),
-		notBuilt("INCLUDE|OBEY file", "Reads another file in place.").meanwhile("copy the text of that file here"),
-		noEffect("LIST|NOLIST|CMDTRACE [ON|OFF|DETAIL]", "Shapes the echo of the file.", "the report always shows the whole file"),
+		honoured(macroSyntax, "Defines a macro, which #name (argument, …) calls.", (*reader).macroDefined),
+		honoured("MACROCHAR character", "Replaces # as the start of the names of macros and their parameters.", (*reader).macroChar),
+		honoured("INCLUDE|OBEY file", "Reads another file in place.", (*reader).include),
+		honoured("LIST|NOLIST", "Shows or hides the lines below it in the report. Default: LIST.", (*reader).list),
+		honoured("CMDTRACE [ON|OFF|DETAIL]", "Shows in the report what each call of a macro below it expands to.", (*reader).cmdTrace),
 		honoured("SETENV (name = value)", "Sets an environment variable, for the lines below it and for the process. Repeatable.", (*reader).setEnv),
 		honoured("GETENV (name)", "Prints an environment variable in the report, unless it is a secret. Repeatable.", (*reader).getEnv),
 		refused("DEFSFILE file", "Names the output of DEFGEN.", "this file is for DEFGEN, a step that is not needed, since each trail file describes its own tables"),

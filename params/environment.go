@@ -48,9 +48,10 @@ func (a *Args) unwrap() string {
 }
 
 func (r *reader) setEnv(a *Args) {
-	name, value, found := strings.Cut(a.unwrap(), "=")
+	setting := a.unwrap()
+	name, value, found := strings.Cut(unquote(setting), "=")
 	name, value = unquote(strings.TrimSpace(name)), strings.TrimSpace(value)
-	bare := unquote(value) == value
+	bare := unquote(value) == value && unquote(setting) == setting
 	switch {
 	case !found || !variableName.MatchString(name):
 		a.Fail(`SETENV needs a variable and its value; write SETENV (NAME = "value")`)
@@ -86,13 +87,13 @@ func (r *reader) getEnv(a *Args) {
 }
 
 // showVariables reports each GETENV. It waits for the end of the file, since a later line may use one as a password.
-func (r *reader) showVariables(isSecret func(name string) bool) {
+func (r *reader) showVariables() {
 	for _, notice := range r.shown {
 		name, value, set := strings.Cut(notice.Text, " = ")
 		switch {
 		case !set:
 			notice.Text = "GETENV: " + name + " is not set"
-		case isSecret(name):
+		case secretName.MatchString(name) || r.scanner.language.holdsPassword(value):
 			notice.Text = "GETENV: " + name + " = " + Mask
 		default:
 			notice.Text = "GETENV: " + name + " = " + MaskURL(value)

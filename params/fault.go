@@ -13,9 +13,20 @@ import (
 type Place struct {
 	File         string
 	Line, Column int
+	// Via is set in the body of a macro, and tells of the call: "in #copy, called at r.prm:9:1".
+	Via string
 }
 
-func (p Place) String() string {
+func (p Place) String() string { return p.position() + p.call() }
+
+func (p Place) call() string {
+	if p.Via == "" {
+		return ""
+	}
+	return " (" + p.Via + ")"
+}
+
+func (p Place) position() string {
 	switch {
 	case p.Line == 0:
 		return p.File
@@ -23,10 +34,6 @@ func (p Place) String() string {
 		return fmt.Sprintf("%s:%d", p.File, p.Line)
 	}
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
-}
-
-func (p Place) compare(q Place) int {
-	return cmp.Or(cmp.Compare(p.Line, q.Line), cmp.Compare(p.Column, q.Column))
 }
 
 // A Fault is one reason why a file or a command cannot be used.
@@ -41,7 +48,7 @@ func (f Fault) Error() string {
 	if f.Place.File == "" {
 		return f.Text
 	}
-	return f.Place.String() + ": " + f.Text
+	return f.Place.position() + ": " + f.Text + f.Place.call()
 }
 
 // Faults is every fault of one file, in the order of its lines. Retrying does not help.
@@ -64,12 +71,33 @@ type Notice struct {
 	Text    string
 }
 
-func (n Notice) String() string { return n.Place.String() + ": " + n.Text }
+func (n Notice) String() string { return Fault{Place: n.Place, Text: n.Text}.Error() }
 
 // findings collects what reading one file or command turns up.
 type findings struct {
 	faults  Faults
 	notices []Notice
+	// anchors has, for each included file and each call of a macro, the place in the main file that led to it.
+	anchors map[Place]Place
+}
+
+func (f *findings) anchor(inner, outer Place) {
+	if f.anchors == nil {
+		f.anchors = map[Place]Place{}
+	}
+	f.anchors[Place{File: inner.File, Via: inner.Via}] = f.inMainFile(outer)
+}
+
+func (f *findings) inMainFile(at Place) Place {
+	if outer, found := f.anchors[Place{File: at.File, Via: at.Via}]; found {
+		return outer
+	}
+	return at
+}
+
+func (f *findings) compare(a, b Place) int {
+	a, b = f.inMainFile(a), f.inMainFile(b)
+	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 }
 
 func (f *findings) malformed(at Place, text string) {
@@ -94,12 +122,13 @@ func (f *findings) noEffect(at Place, setting, why string) {
 
 // result puts the findings in the order of the file. The error is Faults, or nil.
 func (f *findings) result() ([]Notice, error) {
-	slices.SortStableFunc(f.notices, func(a, b Notice) int { return a.Place.compare(b.Place) })
+	slices.SortStableFunc(f.notices, func(a, b Notice) int { return f.compare(a.Place, b.Place) })
 	if len(f.faults) == 0 {
 		return f.notices, nil
 	}
-	slices.SortStableFunc(f.faults, func(a, b Fault) int { return a.Place.compare(b.Place) })
-	return f.notices, slices.Compact(f.faults)
+	slices.SortStableFunc(f.faults, func(a, b Fault) int { return f.compare(a.Place, b.Place) })
+	f.faults = slices.Compact(f.faults)
+	return f.notices, f.faults
 }
 
 // Suggest returns "; did you mean X?" for the known word nearest to word, or "" if none is near enough to be a slip.

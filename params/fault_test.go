@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"trailgate/internal/testkit"
 )
 
 // kindOfSample goes by the first letter of a sample's group, or by its file name.
@@ -55,15 +57,20 @@ func TestCommonMistakesGetOneExactFault(t *testing.T) {
 	}
 }
 
-func TestValidFilesWithUnbuiltWordsAreRefusedByName(t *testing.T) {
-	paths, _ := filepath.Glob("testdata/unbuilt/*")
+func TestValidFilesHaveNoFaultOfSyntax(t *testing.T) {
+	for name, value := range map[string]string{
+		"FERRY_DB": "postgres://127.0.0.1/ferry", "FERRY_USER": "u", "FERRY_PASSWORD": "x", "LOAD_DIR": "dirdat", "LOAD_TABLES": "port.*",
+	} {
+		t.Setenv(name, value)
+	}
+	paths, _ := filepath.Glob("testdata/valid/dirprm/*")
 	if len(paths) == 0 {
 		t.Fatal("no samples")
 	}
 	for _, path := range paths {
-		for _, fault := range faultsOfSample(t, path) {
-			if !fault.Refused || !strings.Contains(fault.Text, NotBuilt) {
-				t.Errorf("got %v, want only refusals of what is not built", fault)
+		for _, fault := range Check("testdata/valid", path, testkit.Must(ReadText(path)), "", "").Faults {
+			if !fault.Refused {
+				t.Errorf("got %v, want only refusals", fault)
 			}
 		}
 	}
@@ -92,9 +99,9 @@ func TestFaults(t *testing.T) {
 		{extractFile, "– note", "1:1: – (U+2013) is a typographic dash"},
 		{extractFile, "TABLE a.b);", `1:10: this ")" closes no "("`},
 		{extractFile, "TABLE a.b, WHERE " + strings.Repeat("(", 100_000), "1:82: parentheses are nested"},
-		{extractFile, "TABLE hr.#tab;", "1:7: the macro call #tab " + NotBuilt},
-		{extractFile, "EXTTRAIL ${DIR}/aa", "1:10: the variable ${DIR} " + NotBuilt},
-		{extractFile, "USERID u, PASSWORD ?SECRET", "1:11: a variable in PASSWORD " + NotBuilt},
+		{extractFile, "TABLE hr.#tab;", "1:10: the macro #tab is not defined"},
+		{extractFile, "EXTTRAIL ${DIR}/aa", "1:10: the variable ${DIR} is not set"},
+		{extractFile, "USERID u, PASSWORD ?SECRET", "1:20: the variable in this password is not set"},
 		{extractFile, "USERID u, PASSWORD <password>", "1:20: PASSWORD holds an unfilled blank"},
 		{extractFile, "USERID u, PASSWORD AACAA AES128 ENCRYPTKEY k", "1:26: AES128 in USERID is refused"},
 		{extractFile, "USERID /", "1:1: USERID is refused: / asks"},
@@ -102,7 +109,7 @@ func TestFaults(t *testing.T) {
 		{extractFile, `EXTTRAIL .\dirdat\aa`, `1:10: EXTTRAIL needs the path of a trail but found ".\\dirdat\\aa"; write it with /`},
 		{extractFile, "EXTTRAIL dirdat/", "1:10: EXTTRAIL needs the path of a trail"},
 		{extractFile, "EXTTRAIL aa\nEXTTRAIL bb", "2:1: a second EXTTRAIL " + NotBuilt},
-		{extractFile, "RMTHOST h, MGRPORT 1", "1:1: RMTHOST " + NotBuilt + "; write an EXTTRAIL"},
+		{extractFile, "RMTHOST h, MGRPORT 1", "1:1: RMTHOST " + NotBuilt + " for an extract that captures changes; write an EXTTRAIL"},
 		{extractFile, "LOADOPTIONS PARALELISM 2", `1:13: LOADOPTIONS does not take "PARALELISM"; did you mean PARALLELISM?`},
 		{extractFile, "LOADOPTIONS PARALLELISM 0", `1:25: PARALLELISM needs a whole number from 1 to 64 but found "0"`},
 		{extractFile, "CHECKPOINTSECS 99999999999999999999", "1:16: CHECKPOINTSECS needs a whole number"},
@@ -114,7 +121,6 @@ func TestFaults(t *testing.T) {
 		{extractFile, "DDL INCLUDE OPTYPE ALTR", `1:20: OPTYPE needs an operation, such as CREATE, ALTER, DROP or TRUNCATE but found "ALTR"; did you mean ALTER?`},
 		{extractFile, "DDL INCLUDE OBJNAME a.b OBJNAME a.c", "1:25: this clause has OBJNAME already"},
 		{extractFile, "DDL\nDDL EXCLUDE ALL", "2:1: there is a DDL parameter on line 1 already"},
-		{extractFile, "DDL INCLUDE ALL EVENTACTIONS (LOG, STOP)", "1:17: EVENTACTIONS in DDL " + NotBuilt},
 		{pumpFile, "RMTHOST h\n, MGRPORT 1", `1:1: RMTHOST needs MGRPORT|2:1: a parameter cannot start with ","`},
 		{pumpFile, "RMTHOST h, PORT 1, ENCRYPT AES128", "1:12: PORT in RMTHOST is refused|1:20: ENCRYPT in RMTHOST is refused"},
 		{pumpFile, "PASSTHRU\nIGNOREDELETES\nTABLE a.b;", "3:1: PASSTHRU sends every record"},
@@ -176,14 +182,15 @@ GETTRUNCATES`, "g")
 }
 
 func FuzzParameterFile(f *testing.F) {
-	paths, _ := filepath.Glob("testdata/*/*.prm")
-	for _, path := range paths {
+	faulty, _ := filepath.Glob("testdata/faults/*")
+	valid, _ := filepath.Glob("testdata/valid/dirprm/*")
+	for _, path := range append(faulty, valid...) {
 		text, _ := ReadText(path)
 		f.Add(text)
 	}
 	f.Add(awkwardExtract)
+	f.Add(macroReplicat)
 	f.Fuzz(func(t *testing.T, text string) {
-		lines := strings.Count(text, "\n") + 1
 		for kind := extractFile; kind <= globalsFile; kind <<= 1 {
 			r, err := parse(kind, "g.prm", text, "g")
 			var faults Faults
@@ -191,9 +198,15 @@ func FuzzParameterFile(f *testing.F) {
 				t.Fatalf("got settings %v and error %v", r, err)
 			}
 			for _, fault := range faults {
-				if fault.Place.File != "g.prm" || fault.Place.Line > lines || fault.Text == "" {
-					t.Fatalf("%#v is not in the file", fault)
+				if fault.Place.File == "" || fault.Text == "" {
+					t.Fatalf("%#v has no place or no text", fault)
 				}
+			}
+		}
+		checked := Check("testdata/valid", "g.prm", text, "", "")
+		for _, fault := range checked.Faults {
+			if excerpt := checked.Excerpt(fault); strings.Contains(excerpt.Text, "\n") {
+				t.Fatalf("the excerpt of %v is %q", fault, excerpt.Text)
 			}
 		}
 	})

@@ -1,17 +1,20 @@
 package params
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"trailgate/internal/message"
 )
 
 // LoadExtract reads the parameter file of the extract group, which captures from a database.
-func LoadExtract(path, group string) (*Extract, error) {
-	r, err := load(extractFile, path, group)
+// Here and below, home is the directory that INCLUDE starts from and that holds GLOBALS.
+func LoadExtract(home, path, group string) (*Extract, error) {
+	r, err := load(extractFile, home, path, group)
 	if err != nil {
 		return nil, err
 	}
@@ -21,8 +24,8 @@ func LoadExtract(path, group string) (*Extract, error) {
 }
 
 // LoadPump reads the parameter file of the extract group, which reads a trail.
-func LoadPump(path, group string) (*Pump, error) {
-	r, err := load(pumpFile, path, group)
+func LoadPump(home, path, group string) (*Pump, error) {
+	r, err := load(pumpFile, home, path, group)
 	if err != nil {
 		return nil, err
 	}
@@ -32,13 +35,13 @@ func LoadPump(path, group string) (*Pump, error) {
 }
 
 // LoadReplicat reads the parameter file of the replicat group.
-func LoadReplicat(path, group string) (*Replicat, error) {
-	r, err := load(replicatFile, path, group)
+func LoadReplicat(home, path, group string) (*Replicat, error) {
+	r, err := load(replicatFile, home, path, group)
 	if err != nil {
 		return nil, err
 	}
 	return &Replicat{
-		Common: r.common(), Properties: r.properties, GroupTransOps: r.groupTransOps, Input: r.input, Delay: r.delay,
+		Common: r.common(), Properties: r.propertiesFile(), GroupTransOps: r.groupTransOps, Input: r.input, Delay: r.delay,
 	}, nil
 }
 
@@ -49,8 +52,8 @@ func (r *reader) common() Common {
 }
 
 // LoadManager reads mgr.prm.
-func LoadManager(path string) (*Manager, error) {
-	r, err := load(managerFile, path, "")
+func LoadManager(home, path string) (*Manager, error) {
+	r, err := load(managerFile, home, path, "")
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +63,7 @@ func LoadManager(path string) (*Manager, error) {
 
 // LoadGlobals reads the GLOBALS file of a home. A home that has none has no global settings.
 func LoadGlobals(path string) (*Globals, error) {
-	r, err := load(globalsFile, path, "")
+	r, err := load(globalsFile, filepath.Dir(path), path, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Globals{File: File{Path: path}}, nil
 	}
@@ -70,7 +73,7 @@ func LoadGlobals(path string) (*Globals, error) {
 	return &Globals{File: r.file, AllowOutputDirs: r.outputDirs}, nil
 }
 
-func load(kind fileKinds, path, group string) (*reader, error) {
+func load(kind fileKinds, home, path, group string) (*reader, error) {
 	text, err := ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, message.Finalf(message.BadParameters, "there is no parameter file: %w; create it, with a line such as %s", err, firstLine(kind, group))
@@ -78,8 +81,8 @@ func load(kind fileKinds, path, group string) (*reader, error) {
 	if err != nil {
 		return nil, message.Finalf(message.BadParameters, "cannot read the parameter file: %w", err)
 	}
-	r, err := parse(kind, path, text, group)
-	return r, coded(err)
+	r := read(kind, home, path, text, group)
+	return r, coded(r.conclude())
 }
 
 func firstLine(kind fileKinds, group string) string {
@@ -87,9 +90,9 @@ func firstLine(kind fileKinds, group string) string {
 	case managerFile:
 		return fmt.Sprintf("PORT %d", defaultPort)
 	case replicatFile:
-		return "REPLICAT " + strings.ToLower(group)
+		return "REPLICAT " + cmp.Or(strings.ToLower(group), "<group>")
 	}
-	return "EXTRACT " + strings.ToLower(group)
+	return "EXTRACT " + cmp.Or(strings.ToLower(group), "<group>")
 }
 
 // coded marks faults as final, with the code of a bad setting.

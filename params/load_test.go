@@ -17,6 +17,15 @@ import (
 	"trailgate/internal/message"
 )
 
+// parse reads text as if it lay in a home with no other files.
+func parse(kind fileKinds, path, text, group string) (*reader, error) {
+	r := read(kind, "testdata", path, text, group)
+	if err := r.conclude(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
 func writeFile(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "g.prm")
@@ -92,14 +101,14 @@ func TestExtractHoweverItWasSaved(t *testing.T) {
 		"Latin-1 comment": "-- caf\xe9\n" + awkwardExtract, "trailing blanks": strings.ReplaceAll(awkwardExtract, "\n", " \t\n"),
 	} {
 		t.Run(saved, func(t *testing.T) {
-			got, err := LoadExtract(writeFile(t, text), "g")
+			got, err := LoadExtract(t.TempDir(), writeFile(t, text), "g")
 			checkSettings(t, got, err, want)
 		})
 	}
 }
 
 func TestPump(t *testing.T) {
-	got, err := LoadPump(writeFile(t, `extract p
+	got, err := LoadPump(t.TempDir(), writeFile(t, `extract p
 useridalias	src	domain D
 rmthost [::1] mgrport 7909,compress, timeout 45 , tcpbufsize 262144
 rmttrail ./dirdat/m1, format release 19.1
@@ -131,7 +140,7 @@ func TestReplicat(t *testing.T) {
 		"libggjava.so SET property=dirprm/x.props":      "dirprm/x.props",
 		`C:\gg\ggjava.dll, set PROPERTY = "my x.props"`: "my x.props",
 	} {
-		got, err := LoadReplicat(writeFile(t, "replicat r\ntargetdb libfile "+target+`
+		got, err := LoadReplicat(t.TempDir(), writeFile(t, "replicat r\ntargetdb libfile "+target+`
 GROUPTRANSOPS 500
 GROUPTRANSOPS 5000
 map source.berth target target.berth;
@@ -151,7 +160,7 @@ Map *.*.*
 }
 
 func TestManager(t *testing.T) {
-	got, err := LoadManager(writeFile(t, `Port 7810
+	got, err := LoadManager(t.TempDir(), writeFile(t, `Port 7810
 DynamicPortList 7840-7849, 7860
 autostart extract e*
 autorestart er *
@@ -183,8 +192,8 @@ func TestGlobals(t *testing.T) {
 }
 
 func TestErrorsAreFinalAndKeepTheirCause(t *testing.T) {
-	_, missing := LoadManager(filepath.Join(t.TempDir(), "mgr.prm"))
-	_, faulty := LoadManager(writeFile(t, "PROT 1"))
+	_, missing := LoadManager(t.TempDir(), filepath.Join(t.TempDir(), "mgr.prm"))
+	_, faulty := LoadManager(t.TempDir(), writeFile(t, "PROT 1"))
 	if !errors.Is(missing, fs.ErrNotExist) || !errors.As(faulty, new(Faults)) {
 		t.Errorf("got %#v and %#v", missing, faulty)
 	}
@@ -196,7 +205,7 @@ func TestErrorsAreFinalAndKeepTheirCause(t *testing.T) {
 }
 
 func TestNoPasswordIsShown(t *testing.T) {
-	got, err := LoadExtract(writeFile(t, `EXTRACT g
+	got, err := LoadExtract(t.TempDir(), writeFile(t, `EXTRACT g
 -- USERID old, PASSWORD hunter2
 -- SOURCEDB postgres://u:hunter2@old/db
 SOURCEDB postgres://u:hunter2@hunter2@h/db?sslpassword=hunter2&x=1

@@ -1,6 +1,7 @@
 package params
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path"
@@ -39,8 +40,12 @@ func (r *reader) targetDB(a *Args) {
 	if base := path.Base(strings.ReplaceAll(library, `\`, "/")); !strings.Contains(strings.ToLower(base), "ggjava") {
 		a.Refuse("Trailgate loads no libraries, and takes only the name libggjava.so, which stands for its own file writer")
 	}
-	r.properties = ""
+	r.properties, r.writesFiles = "", true
 	a.Options(Options{"SET": func() { r.properties = propertiesPath(a) }})
+}
+
+func (r *reader) propertiesFile() string {
+	return cmp.Or(r.properties, "dirprm/"+strings.ToLower(r.group)+".properties")
 }
 
 // propertiesPath reads property=file, which may have blanks around its =.

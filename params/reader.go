@@ -1,8 +1,8 @@
 package params
 
 import (
-	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +23,16 @@ type reader struct {
 	group string
 	// seen has the place of the first of each parameter that was read.
 	seen map[string]Place
+	// written also has those that were refused or faulty.
+	written map[string]Place
+	home    string
+	scanner *scanner
 
 	login         Login
 	trail         string
 	remote        Remote
 	properties    string
+	writesFiles   bool
 	load          LoadOptions
 	groupTransOps int
 	run           Common
@@ -50,39 +55,68 @@ type reader struct {
 	unused []*Args
 }
 
-func parse(kind fileKinds, path, text, group string) (*reader, error) {
+const notText = "this is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8"
+
+// mostFaults ends the reading of a file that is something else altogether.
+const mostFaults = 1000
+
+// read reads each statement of a file. Relative paths in it start at home.
+func read(kind fileKinds, home, path, text, group string) *reader {
 	r := &reader{
-		kind: kind, file: File{Path: path}, group: strings.ToUpper(group), seen: map[string]Place{},
+		kind: kind, home: home, file: File{Path: path}, group: strings.ToUpper(group), seen: map[string]Place{}, written: map[string]Place{},
 		groupTransOps: defaultGroupTransOps, run: Common{CheckpointInterval: defaultCheckpointInterval},
 		manager: Manager{Port: defaultPort, CheckInterval: defaultCheckInterval},
 	}
-	if strings.Contains(text, "\x00") {
-		return nil, Faults{{Place: Place{File: path}, Text: "this is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8"}}
+	l := &language{
+		found: &r.findings, lookUp: r.lookUp, macroChar: '#', room: roomToExpand,
+		macros: map[string]*macro{}, sources: map[string]*source{}, secretsAt: map[Place][]string{},
 	}
-	s := newScanner(path, text)
-	for next, ok := s.statement(); ok; next, ok = s.statement() {
-		r.read(next)
+	info, _ := os.Stat(path) // without it, a file that includes itself is found out one round later
+	r.scanner = &scanner{frame: l.open(path, text, info), language: l}
+	if strings.Contains(text, "\x00") {
+		r.malformed(Place{File: path}, notText)
+		return r
+	}
+	if kind&groupFiles != 0 {
+		r.readGlobals()
+	}
+	for next, ok := r.scanner.statement(); ok; next, ok = r.scanner.statement() {
+		if len(r.faults) < mostFaults {
+			r.read(next)
+			r.written[strings.ToUpper(next.tokens[0].Value)] = placeOf(next.tokens[0].Pos)
+		}
+	}
+	if len(r.faults) >= mostFaults {
+		r.malformed(Place{File: path}, fmt.Sprintf("there are more faults than the %d that follow; correct those first", len(r.faults)))
 	}
 	r.checkBatch()
 	r.checkBounds()
-	r.showVariables(secretName.MatchString)
+	for i, fault := range r.faults {
+		r.faults[i].Text = l.scrub(fault.Place, fault.Text)
+	}
+	r.showVariables()
+	return r
+}
+
+// conclude checks the file as a whole. The error is Faults.
+func (r *reader) conclude() (err error) {
 	// What seems to be missing from a file with faults is most often in one of its faulty statements.
 	if len(r.faults) == 0 {
 		r.finish()
 	}
-	var err error
-	if r.file.Notices, err = r.result(); err != nil {
-		return nil, err
+	if r.file.Notices, err = r.result(); err == nil {
+		e := echo{language: r.scanner.language}
+		e.file(r.scanner.source)
+		r.file.Echo = strings.Join(e.lines, "\n")
 	}
-	r.file.Echo = s.masked()
-	return r, nil
+	return err
 }
 
 func (r *reader) read(next scanned) {
 	first := next.tokens[0]
 	at, name := placeOf(first.Pos), strings.ToUpper(first.Value)
 	row, known := findParameter(name, r.kind)
-	if !known && (next.fault == nil || next.fault.Place != at) {
+	if !known && (next.fault == nil || next.fault.Place != at && !next.fault.Refused) {
 		r.unknown(next)
 		return
 	}
@@ -114,6 +148,9 @@ var commandVerbs = []string{
 	"STATUS", "STOP", "UNREGISTER", "VIEW",
 }
 
+// IsCommandVerb reports whether a word in upper case starts one of the everyday commands of the shell.
+func IsCommandVerb(word string) bool { return slices.Contains(commandVerbs, word) }
+
 // unknown says as exactly as it can why a statement is no parameter of this file.
 func (r *reader) unknown(next scanned) {
 	first := next.tokens[0]
@@ -126,11 +163,7 @@ func (r *reader) unknown(next scanned) {
 	switch kinds := kindsOf(name); {
 	case kinds != 0:
 		r.refuse(at, fmt.Sprintf("%s is a parameter of %v, not of %v", name, kinds, r.kind))
-	case name[0] == '#' && second != "(":
-		r.malformed(at, `"#" starts a macro name; comments start with "--"`)
-	case substitutionFault(first.Value) != "":
-		r.refuse(at, substitutionFault(first.Value))
-	case slices.Contains(commandVerbs, name):
+	case IsCommandVerb(name):
 		if kindsOf(second) != 0 || slices.Contains([]string{"TRANDATA", "SUBDIRS", "PARAMS", "MANAGER", "MGR", "ALL"}, second) {
 			name += " " + second
 		}
@@ -152,29 +185,33 @@ func (r *reader) unknown(next scanned) {
 func (r *reader) finish() {
 	require := func(holds bool, what string) {
 		if !holds {
-			r.malformed(Place{File: r.file.Path}, fmt.Sprintf("%v needs %s", r.kind, what))
+			r.refuse(Place{File: r.file.Path}, fmt.Sprintf("%v needs %s", r.kind, what))
 		}
 	}
-	switch r.kind {
-	case extractFile:
-		require(r.has("EXTRACT") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
-		require(r.login.URL != "", "SOURCEDB and the URL of its database, such as postgres://host:5432/shop or sqlite:shop.db")
-		require(r.trail != "" || r.run.Batch, "EXTTRAIL and the path of its trail, such as ./dirdat/aa")
-		require(r.output.Path != "" || !r.run.Batch, "EXTFILE, or RMTHOST and RMTFILE, to go with SOURCEISTABLE")
-		require(r.has("RMTHOST") || !r.has("RMTFILE"), "RMTHOST <host>, MGRPORT <port> to go with RMTFILE")
-		require(len(r.tables.Rules) > 0, "a TABLE statement, such as TABLE sales.*;")
-	case pumpFile:
-		require(r.has("EXTRACT"), "the line "+firstLine(r.kind, r.group))
-		require(r.has("RMTHOST"), "RMTHOST <host>, MGRPORT <port>")
-		require(r.trail != "", "RMTTRAIL and the path of its trail, such as ./dirdat/bb")
-		require(len(r.tables.Rules) > 0, "a TABLE statement, such as TABLE sales.*;")
-	case replicatFile:
-		require(r.has("REPLICAT") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
-		require(r.input != "" || !r.run.Batch, "EXTFILE or EXTTRAIL, to go with SPECIALRUN")
-		r.properties = cmp.Or(r.properties, "dirprm/"+strings.ToLower(r.group)+".properties")
-		require(r.has("TARGETDB"), "TARGETDB LIBFILE libggjava.so SET property=<properties file>")
-		require(len(r.tables.Rules) > 0, "a MAP statement, such as MAP sales.*, TARGET sales.*;")
-	case managerFile:
+	// A line that was written and refused has its own fault.
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return r.written[name] != Place{} })
+	}
+	switch {
+	case has("DEFSFILE"):
+	case r.kind == extractFile:
+		require(has("EXTRACT", "SPECIALRUN") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
+		require(has("SOURCEDB"), "SOURCEDB and the URL of its database, such as postgres://host:5432/shop or sqlite:shop.db")
+		require(has("EXTTRAIL", "RMTTRAIL", "EXTFILE", "RMTFILE", "RMTTASK") || r.run.Batch, "EXTTRAIL and the path of its trail, such as ./dirdat/aa")
+		require(has("EXTFILE", "RMTFILE", "EXTTRAIL", "RMTTRAIL", "RMTTASK") || !r.run.Batch, "EXTFILE, or RMTHOST and RMTFILE, to go with SOURCEISTABLE")
+		require(has("RMTHOST") || !has("RMTFILE"), "RMTHOST <host>, MGRPORT <port> to go with RMTFILE")
+		require(has("TABLE"), "a TABLE statement, such as TABLE sales.*;")
+	case r.kind == pumpFile:
+		require(has("EXTRACT"), "the line "+firstLine(r.kind, r.group))
+		require(has("RMTHOST", "EXTTRAIL"), "RMTHOST <host>, MGRPORT <port>")
+		require(has("RMTTRAIL", "EXTTRAIL", "RMTFILE"), "RMTTRAIL and the path of its trail, such as ./dirdat/bb")
+		require(has("TABLE"), "a TABLE statement, such as TABLE sales.*;")
+	case r.kind == replicatFile:
+		require(has("REPLICAT") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
+		require(has("EXTFILE", "EXTTRAIL") || !r.run.Batch, "EXTFILE or EXTTRAIL, to go with SPECIALRUN")
+		require(has("TARGETDB"), "TARGETDB LIBFILE libggjava.so SET property=<properties file>")
+		require(has("MAP"), "a MAP statement, such as MAP sales.*, TARGET sales.*;")
+	case r.kind == managerFile:
 		r.finishManager()
 	}
 	if r.kind != extractFile && r.tables.DDL == nil {

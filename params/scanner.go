@@ -13,19 +13,18 @@ import (
 // A scanner cuts text into statements and their tokens. It is written by hand because what ends a word depends on
 // the word before it, and what ends a statement on its first word.
 type scanner struct {
-	text string
-	at   lexer.Position
+	frame
+	// outer has the frames that go on when this one ends, the file itself first.
+	outer []frame
+	// language is nil where nothing is expanded.
+	language *language
 	// command is set for one line typed at the shell, which has no & and no statements that span lines.
 	command bool
-	// secrets are the places of passwords, for masking.
-	secrets []span
 
 	current scanned
 	open    []int // the index in current.tokens of each ( that is not yet closed
 	expect  expectation
 }
-
-type span struct{ start, end int }
 
 // scanned is one statement. If it has a fault, its tokens are good only for naming it.
 type scanned struct {
@@ -47,15 +46,17 @@ const (
 // deepestNesting keeps a hostile file from exhausting the parser's stack.
 const deepestNesting = 64
 
-func newScanner(file, text string) *scanner {
-	return &scanner{text: text, at: lexer.Position{Filename: file, Line: 1, Column: 1}}
-}
+func newScanner(file, text string) *scanner { return &scanner{frame: fileFrame(file, text)} }
+
+// viaSeparator parts the file from Place.Via in the position of a token, which has no field for it.
+const viaSeparator = "\x00"
 
 func placeOf(at lexer.Position) Place {
-	return Place{File: at.Filename, Line: at.Line, Column: at.Column}
+	file, via, _ := strings.Cut(at.Filename, viaSeparator)
+	return Place{File: file, Line: at.Line, Column: at.Column, Via: via}
 }
 
-func (s *scanner) rest() string { return s.text[s.at.Offset:] }
+func (f *frame) rest() string { return f.text[f.at.Offset:] }
 
 func (s *scanner) skip(size int) { s.at.Advance(s.rest()[:size]) }
 
@@ -76,13 +77,31 @@ func (s *scanner) fail(at lexer.Position, text string) {
 	}
 }
 
+// refuse records something that is missing, and spoils the statement without hiding more of the same.
+func (s *scanner) refuse(at lexer.Position, text string) {
+	fault := Fault{Place: placeOf(at), Refused: true, Text: text}
+	if s.current.fault == nil {
+		s.current.fault = &fault
+	} else if s.current.fault.Refused {
+		s.language.found.faults = append(s.language.found.faults, fault)
+	}
+}
+
 // statement returns the next statement, or false at the end of the text.
 func (s *scanner) statement() (scanned, bool) {
 	s.current, s.open, s.expect = scanned{}, nil, expectAny
-	for s.rest() != "" {
-		if ended := s.step(); ended && len(s.current.tokens) > 0 {
-			return s.current, true
+	for {
+		if s.rest() != "" {
+			if ended := s.step(); ended && len(s.current.tokens) > 0 {
+				return s.current, true
+			}
+			continue
 		}
+		last := len(s.outer) - 1
+		if last < 0 || s.whole && len(s.current.tokens) > 0 {
+			break
+		}
+		s.frame, s.outer = s.outer[last], s.outer[:last]
 	}
 	s.checkClosed("the end")
 	if s.needsSemicolon() {
@@ -103,7 +122,7 @@ func (s *scanner) step() (ended bool) {
 		s.skip(size)
 	case r == ',':
 		s.emit(symbolToken, size)
-	case strings.HasPrefix(rest, "--") && (s.expect != expectPassword || strings.HasPrefix(rest, "-- ")):
+	case strings.HasPrefix(rest, "--") && !s.verbatim && (s.expect != expectPassword || strings.HasPrefix(rest, "-- ")):
 		s.skipToLineEnd()
 	case s.continuesLine(rest):
 		s.skipToLineEnd()

@@ -17,7 +17,6 @@ var (
 	// inlinePassword is the form user/password@database.
 	inlinePassword = regexp.MustCompile(`^[^@/:]+/.`)
 	afterURL       = regexp.MustCompile(`(?i)^,(?:\s|$|&|--|USERID|PASSWORD)`)
-	macroEnd       = regexp.MustCompile(`(?i)\bEND\s*;`)
 )
 
 // word scans a bare word, with any quoted parts in it, or a literal.
@@ -30,10 +29,13 @@ func (s *scanner) word() {
 	} else {
 		size = s.wordSize()
 	}
-	word := text[:size]
+	word, start := text[:size], s.at
+	if kind == wordToken && s.expand(size) {
+		return
+	}
 	if expected == expectUser && inlinePassword.MatchString(unquote(word)) {
 		kind = secretToken
-		s.secrets = append(s.secrets, span{s.at.Offset, s.at.Offset + size})
+		s.hidePassword(size)
 	}
 	first := len(s.current.tokens) == 0
 	if first && strings.EqualFold(word, "COMMENT") {
@@ -46,8 +48,14 @@ func (s *scanner) word() {
 	if expected == expectAny && len(s.open) == 0 && !s.needsSemicolon() {
 		s.expect = expectationAfter(strings.ToUpper(word))
 	}
-	if first && !s.command && strings.EqualFold(word, "MACRO") {
-		s.skipMacro()
+	switch {
+	case !first || s.language == nil:
+	case strings.EqualFold(word, "MACRO"):
+		s.defineMacro(start)
+	case word[0] == '#' && !strings.HasPrefix(strings.TrimLeft(s.rest(), " \t"), "("):
+		// The prose of such a comment may well have an odd quote or parenthesis.
+		s.fail(start, hashComment)
+		s.skipToLineEnd()
 	}
 }
 
@@ -94,7 +102,7 @@ func (s *scanner) endsWord(text string) bool {
 	case '=', '\'':
 		return len(s.open) > 0
 	}
-	return strings.HasPrefix(text, "--") || s.continuesLine(text)
+	return !s.verbatim && (strings.HasPrefix(text, "--") || s.continuesLine(text))
 }
 
 // quotedSize measures the quoted string at offset in the rest of the text. One that is not closed takes its line.
@@ -126,13 +134,16 @@ func (s *scanner) password() {
 	} else if size > 1 && text[size-1] == ';' && endsLine(text[size:]) {
 		size--
 	}
+	if s.expand(size) {
+		return
+	}
 	if at := strings.IndexRune(text[:size], utf8.RuneError); at >= 0 {
 		s.fail(s.positionAt(at), notUTF8)
 	}
 	if r, _ := utf8.DecodeRuneInString(text); plainQuote(r) != 0 {
 		s.checkCharacters(string(r))
 	}
-	s.secrets = append(s.secrets, span{s.at.Offset, s.at.Offset + size})
+	s.hidePassword(size)
 	s.emit(secretToken, size)
 	s.expect = expectAny
 }
@@ -169,31 +180,4 @@ func plainQuote(r rune) rune {
 		return '"'
 	}
 	return 0
-}
-
-// skipMacro passes over a macro's definition, whose body need not be whole statements.
-func (s *scanner) skipMacro() {
-	if end := macroEnd.FindStringIndex(s.rest()); end != nil {
-		s.skip(end[1] - 1)
-	}
-}
-
-var commentedPassword = regexp.MustCompile(`(?i)(--.*?PASSWORD\b|^\s*COMMENT\b.*?PASSWORD\b)[ \t=:]+\S.*`)
-
-// masked returns the text that has been scanned with its passwords hidden, also those that are commented out.
-func (s *scanner) masked() string {
-	var text strings.Builder
-	done := 0
-	for _, secret := range s.secrets {
-		text.WriteString(s.text[done:secret.start] + Mask)
-		done = secret.end
-	}
-	text.WriteString(s.text[done:])
-	lines := strings.Split(text.String(), "\n")
-	for i, line := range lines {
-		if upper := strings.ToUpper(line); strings.Contains(upper, "PASSWORD") || strings.Contains(line, ":") {
-			lines[i] = MaskURL(commentedPassword.ReplaceAllString(line, "${1} "+Mask))
-		}
-	}
-	return strings.Join(lines, "\n")
 }

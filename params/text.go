@@ -24,15 +24,13 @@ func ReadText(path string) (string, error) {
 }
 
 // ReadMasked reads a parameter or properties file, valid or not, with its passwords hidden.
-func ReadMasked(path string) (string, error) {
+func ReadMasked(home, path string) (string, error) {
 	text, err := ReadText(path)
 	if err != nil {
 		return "", err
 	}
-	s := newScanner(path, text)
-	for _, more := s.statement(); more; {
-		_, more = s.statement()
-	}
+	// Only expansion shows that the argument of a macro, or the value of a variable, is a password.
+	s := read(extractFile, home, path, text, "").scanner
 	if strings.HasSuffix(strings.ToLower(path), ".prm") {
 		return s.masked(), nil
 	}
