@@ -188,4 +188,6 @@ type Run struct {
 	Failure string `json:"failure,omitempty"`
 	// Final says that only an operator should start it again.
 	Final bool `json:"final,omitempty"`
+	// Done says that it stopped by itself, at END or by EVENTACTIONS.
+	Done bool `json:"done,omitempty"`
 }

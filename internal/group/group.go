@@ -179,7 +179,9 @@ func (p *Process) retry(ctx context.Context, worker Worker) error {
 		p.Rewind()
 		code, transient := message.Classify(err)
 		switch {
-		case err == nil, errors.Is(err, ErrDone), ctx.Err() != nil && (transient || errors.Is(err, context.Canceled)):
+		case errors.Is(err, ErrDone):
+			return p.save(func(g *dirchk.Group) { g.Run.Done = true })
+		case err == nil, ctx.Err() != nil && (transient || errors.Is(err, context.Canceled)):
 			return nil
 		case !transient, p.Group().Task, p.readiness.Attended && !p.isReady():
 			return err
