@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/credentials"
 	"trailgate/params"
 )
@@ -13,24 +14,27 @@ func (s *Shell) credentials() credentials.Store {
 	return credentials.Store{FS: s.home.FS, Dir: s.home.Path("dircrd")}
 }
 
-// changeCredentials runs a change of the store, and says outcome if it succeeds.
-func (s *Shell) changeCredentials(outcome string, change func(credentials.Store) error) error {
+var storeWords = map[reply.Result]string{reply.Added: "created", reply.Altered: "altered", reply.Deleted: "deleted"}
+
+// changeCredentials runs a change of the store, and tells its result if it succeeds.
+func (s *Shell) changeCredentials(result reply.Result, change func(credentials.Store) error) error {
 	if err := s.home.Prepare(); err != nil {
 		return err
 	}
 	if err := change(s.credentials()); err != nil {
 		return err
 	}
-	s.out.line("Credential store %s.", outcome)
+	s.out.record(reply.TheStore, s.credentials().Dir, result)
+	s.out.line("Credential store %s.", storeWords[result])
 	return nil
 }
 
 func addCredentialStore(ctx context.Context, s *Shell) error {
-	return s.changeCredentials("created", func(store credentials.Store) error { return store.Create(ctx) })
+	return s.changeCredentials(reply.Added, func(store credentials.Store) error { return store.Create(ctx) })
 }
 
 func deleteCredentialStore(ctx context.Context, s *Shell) error {
-	return s.changeCredentials("deleted", func(store credentials.Store) error { return store.Destroy(ctx) })
+	return s.changeCredentials(reply.Deleted, func(store credentials.Store) error { return store.Destroy(ctx) })
 }
 
 func readAlterCredentialStore(a *params.Args) action {
@@ -54,7 +58,7 @@ func readAlterCredentialStore(a *params.Args) action {
 				return err
 			}
 		}
-		return s.changeCredentials("altered", func(store credentials.Store) error {
+		return s.changeCredentials(reply.Altered, func(store credentials.Store) error {
 			switch verb {
 			case "ADD":
 				return store.Add(ctx, c)
@@ -85,6 +89,7 @@ func readInfoCredentialStore(a *params.Args) action {
 				domain = c.Domain
 				s.out.report("Domain: " + domain)
 			}
+			s.out.data.Credentials = append(s.out.data.Credentials, reply.Credential{Domain: c.Domain, Alias: c.Alias, User: params.MaskURL(c.User)})
 			s.out.report(fmt.Sprintf("  Alias: %s\n  Userid: %s", c.Alias, params.MaskURL(c.User)))
 		}
 		if domain == "" {

@@ -51,7 +51,9 @@ func runAs(ctx context.Context, subcommand string) error {
 		})
 	}
 	options := group.Options{Home: h, Kind: dirchk.Kind(subcommand), Name: os.Args[2], Readiness: control.Inherited()}
-	return group.Run(ctx, options, func(p *group.Process) (group.Worker, error) { return actor{p}, nil })
+	return group.Run(ctx, options, func(p *group.Process) (group.Worker, error) {
+		return actor{p}, p.Adopt(&params.Common{Batch: p.Group().Task, File: params.File{Echo: "REPLICAT r\nMAP a.b,\n  TARGET c.d;\nGETTRUNCATES\n"}})
+	})
 }
 
 type closedDoor struct{}

@@ -136,10 +136,12 @@ func readStats(a *params.Args) action {
 	})
 }
 
+var allTables = params.Name{Schema: params.NamePart{Text: "*"}, Table: params.NamePart{Text: "*"}}
+
 // readTables reads a table's name, or a lone * for all tables.
 func readTables(a *params.Args) params.Name {
 	if a.Accept("*") {
-		return params.Name{Schema: params.NamePart{Text: "*"}, Table: params.NamePart{Text: "*"}}
+		return allTables
 	}
 	return a.TableName()
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -9,19 +10,20 @@ import (
 	"trailgate/params"
 )
 
-// A command is a row of the table of commands. It has one of read, verbatim and refusal.
+// A command is a row of the table of commands. It has one of read, verbatim, substitute and refusal.
 type command struct {
 	// name is one or two words, and arguments the syntax of what follows them.
 	name, arguments string
 	help            string
-	// examples are lines that HELP shows, with any line that they need before them.
-	examples []string
+	examples        []string
 	// yields is the member of its JSON that holds the result.
 	yields reply.Member
 	// read takes the arguments, and does nothing else.
 	read func(*params.Args) action
 	// verbatim takes the rest of the line as it was typed.
 	verbatim func(rest string) action
+	// substitute returns the line to run in place of this one.
+	substitute func(ctx context.Context, s *Shell, rest string) (line string, _ error)
 	// refusal follows the name in the error of a command that Trailgate does not run.
 	refusal string
 }
@@ -80,7 +82,7 @@ func secondWords(verb string) []string {
 		case name[0] != canonical(verb):
 		case len(name) > 1:
 			words = append(words, name[1])
-		case strings.HasPrefix(c.arguments, groups):
+		case strings.HasPrefix(c.arguments, "[EXTRACT|"):
 			words = append(words, "EXTRACT", "REPLICAT", "ER")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/extract/source"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/internal/mapping"
 	"trailgate/params"
 )
@@ -36,7 +37,9 @@ func readRegister(a *params.Args) action {
 			s.out.warn(fmt.Sprintf("%s has a fault, which START will show, so its tables are taken up only then", s.home.ParamFile(name)))
 		}
 		sentences, err := s.session.Register(ctx, owner, tables)
-		s.out.sentences(sentences)
+		if s.out.sentences(sentences); err == nil {
+			s.out.record(reply.AGroup, name, reply.Registered)
+		}
 		return err
 	})
 }
@@ -54,7 +57,10 @@ func readUnregister(a *params.Args) action {
 		} else if !errors.Is(err, dirchk.ErrNoGroup) {
 			return stopFirst(err)
 		}
-		return s.unregister(ctx, s.session, owner)
+		if err = s.unregister(ctx, s.session, owner); err == nil {
+			s.out.record(reply.AGroup, name, reply.Unregistered)
+		}
+		return err
 	})
 }
 

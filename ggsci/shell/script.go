@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"trailgate/ggsci/shell/console"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -30,7 +31,7 @@ func (s *Shell) play(ctx context.Context, script *console.Script, announce func(
 			continue
 		}
 		announce(st.shown)
-		if err := s.execute(ctx, st); errors.Is(err, context.Canceled) {
+		if err := s.execute(ctx, st); errors.Is(err, context.Canceled) || errors.Is(err, errTooDeep) {
 			return failed, err
 		} else if err != nil {
 			failed = append(failed, strconv.Itoa(number))
@@ -39,12 +40,23 @@ func (s *Shell) play(ctx context.Context, script *console.Script, announce func(
 	return failed, nil
 }
 
+const deepestObey = 16
+
+// errTooDeep ends every file that led to it, since files that each obey the next twice would run for ever.
+var errTooDeep = fmt.Errorf("obey files are nested more than %d deep; move commands into the files that obey them", deepestObey)
+
 func readObey(a *params.Args) action {
 	path := a.Path()
 	return func(ctx context.Context, s *Shell) error { return s.obey(ctx, path) }
 }
 
 func (s *Shell) obey(ctx context.Context, path string) error {
+	switch {
+	case s.unnested && len(s.obeying) > 0:
+		return errors.New("NOALLOWNESTED keeps an obey file from obeying another; write ALLOWNESTED before it")
+	case len(s.obeying) == deepestObey:
+		return errTooDeep
+	}
 	file, err := os.Open(s.home.Path(path))
 	if err != nil {
 		return fmt.Errorf("cannot read the obey file: %w; its path is relative to the home", err)
@@ -82,39 +94,33 @@ func readShell(commandLine string) action {
 		if commandLine == "" {
 			return errors.New("SHELL needs a command to run, as in SHELL ls dirdat")
 		}
-		if s.keyboard != nil {
-			// Ctrl-C reaches the child from the terminal, and a pager or an editor has its own use for it.
-			ctx = context.WithoutCancel(ctx)
+		child := s.child(ctx, commandLine)
+		var stdout, stderr strings.Builder
+		if s.out.json {
+			child.Stdout, child.Stderr = &stdout, &stderr
 		}
-		child := exec.CommandContext(ctx, "/bin/sh", "-c", commandLine)
-		child.Stdout, child.Stderr = s.out.stdout, s.out.stderr
-		if s.keyboard != nil {
-			child.Stdin = s.keyboard // but never a pipe, which holds the rest of the script
-		}
-		child.Dir = s.home.Dir
-		s.out.endLine()
-		if err := child.Run(); err != nil {
+		err := child.Run()
+		s.out.data.Process = &reply.Process{ExitStatus: child.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+		if err != nil {
 			return fmt.Errorf("the SHELL command failed: %w", err)
 		}
 		return nil
 	}
 }
 
-func readHistory(a *params.Args) action {
-	count := 10
-	if a.More() {
-		count = a.Int(1, 1_000_000)
+// child prepares a line for /bin/sh, to run in the home on the shell's own streams.
+func (s *Shell) child(ctx context.Context, commandLine string, arguments ...string) *exec.Cmd {
+	if s.keyboard != nil {
+		// Ctrl-C reaches the child from the terminal, and a pager or an editor has its own use for it.
+		ctx = context.WithoutCancel(ctx)
 	}
-	return func(_ context.Context, s *Shell) error {
-		var lines []string
-		for i := max(len(s.history)-count, 0); i < len(s.history); i++ {
-			if s.history[i] != "" {
-				lines = append(lines, fmt.Sprintf("%d: %s", i+1, s.history[i]))
-			}
-		}
-		s.out.sentences(lines)
-		return nil
+	child := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", commandLine}, arguments...)...)
+	child.Dir, child.Stdout, child.Stderr = s.home.Dir, s.out.stdout, s.out.stderr
+	if s.keyboard != nil {
+		child.Stdin = s.keyboard // but never a pipe, which holds the rest of the script
 	}
+	s.out.endLine()
+	return child
 }
 
 func exit(_ context.Context, s *Shell) error {
@@ -122,8 +128,14 @@ func exit(_ context.Context, s *Shell) error {
 	return nil
 }
 
-// allowNested is for scripts that were written for GoldenGate, where an obey file may call another only after it.
 func allowNested(_ context.Context, s *Shell) error {
+	s.unnested = false
 	s.out.line("Nested OBEY scripts allowed.")
+	return nil
+}
+
+func forbidNested(_ context.Context, s *Shell) error {
+	s.unnested = true
+	s.out.line("Nested OBEY scripts not allowed.")
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"trailgate/extract/source"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -53,6 +54,7 @@ func readLogin(a *params.Args) action {
 			}
 		}
 		if s.session, err = s.connect(ctx, login); err == nil {
+			s.out.record(reply.ADatabase, s.session.Name(), reply.LoggedIn)
 			s.out.line("Successfully logged into database.")
 		}
 		return err

@@ -1,7 +1,7 @@
 // Package shell is the ggsci command interpreter: it reads commands from a terminal, a pipe or a list, and runs them
 // against one home.
 //
-// A command is a row of the table in commands.go. Its row reads the whole line before anything is done, so a line
+// A command is a row of the table that commands.go begins. Its row reads the whole line before anything is done, so a line
 // with a fault changes nothing. No password reaches the history, ggserr.log or an echo, and text from a database or a
 // file is escaped before it is shown. The shell keeps nothing but its DBLOGIN session: any number may use one home.
 //
@@ -83,9 +83,13 @@ type Shell struct {
 	// script is where the running command came from, unless it was typed.
 	script  *console.Script
 	obeying []os.FileInfo
+	// unnested is NOALLOWNESTED.
+	unnested bool
 
 	session *session
-	history []string
+	history []memory
+	// editor is that of SET EDITOR.
+	editor  string
 	leaving bool
 }
 
@@ -171,8 +175,8 @@ func (s *Shell) converse(ctx context.Context) (failed bool, err error) {
 	signal.Notify(strays, os.Interrupt)
 	defer signal.Stop(strays)
 
-	s.out.style = conversing
-	s.out.print("Type HELP for the commands, and EXIT or Ctrl-D to leave.\n\n")
+	s.out.style, s.terminal.Completer = conversing, s.candidates
+	s.out.print("Type HELP for the commands, Tab to complete a word, and EXIT or Ctrl-D to leave.\n\n")
 	for !s.leaving && ctx.Err() == nil {
 		line, err := s.terminal.ReadLine(ctx, s.prompt())
 		if errors.Is(err, context.Canceled) {
@@ -184,7 +188,6 @@ func (s *Shell) converse(ctx context.Context) (failed bool, err error) {
 		if st == nil {
 			continue
 		}
-		s.terminal.Remember(st.shown)
 		cancellable, stop := signal.NotifyContext(ctx, os.Interrupt)
 		failed = s.execute(cancellable, st) != nil || failed
 		stop()

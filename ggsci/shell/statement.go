@@ -23,12 +23,13 @@ type action func(context.Context, *Shell) error
 type statement struct {
 	// command is nil if the line names none.
 	command *command
-	// Either act or fault is set.
-	act     action
-	fault   error
-	notices []params.Notice
-	// shown is as much of the line as is sure to hold no password.
-	shown string
+	// One of act, substitute and fault is set.
+	substitute func(context.Context, *Shell) (string, error)
+	act        action
+	fault      error
+	notices    []params.Notice
+	// memory is as much of the line as is sure to hold no password.
+	memory
 }
 
 // mayHoldPassword finds the lines in which a password could follow a word that the scanner does not know.
@@ -48,12 +49,22 @@ func interpret(line string, isGroup func(name string) bool) *statement {
 		return nil
 	}
 	c, nameWords := lookUp(parsed.Words)
-	st := &statement{command: c, shown: parsed.Masked}
+	st := &statement{command: c, memory: memory{shown: parsed.Masked, whole: true}}
 	switch {
 	case c == nil:
 		st.fault = unknownCommand(parsed.Words)
 	case c.refusal != "":
 		st.fault = refusal(c.name + " " + c.refusal)
+	case c.substitute != nil:
+		rest := parsed.Rest
+		if c.name == "!" { // it may be joined to what follows
+			_, rest, _ = strings.Cut(line, "!")
+		}
+		st.substitute = func(ctx context.Context, s *Shell) (string, error) {
+			return c.substitute(ctx, s, strings.TrimSpace(rest))
+		}
+		st.memory = memory{shown: strings.ToLower(c.name)}
+		return st
 	case c.verbatim != nil:
 		st.act = c.verbatim(parsed.Rest)
 	default:
@@ -65,9 +76,9 @@ func interpret(line string, isGroup func(name string) bool) *statement {
 	}
 	switch {
 	case c == nil && !resemblesCommand(parsed.Words):
-		st.shown = "" // it may be a password, pasted at the wrong moment
+		st.memory = memory{} // it may be a password, pasted at the wrong moment
 	case mayHoldPassword.MatchString(line):
-		st.shown = strings.ToLower(strings.Join(parsed.Words[:max(nameWords, 1)], " "))
+		st.memory = memory{shown: strings.ToLower(strings.Join(parsed.Words[:max(nameWords, 1)], " "))}
 	}
 	return st
 }
@@ -92,6 +103,13 @@ func (s *Shell) Execute(ctx context.Context, line string) error {
 }
 
 func (s *Shell) execute(ctx context.Context, st *statement) error {
+	if st.substitute != nil {
+		return s.executeSubstitute(ctx, st)
+	}
+	s.history = append(s.history, st.memory)
+	if s.out.style == conversing && s.script == nil {
+		s.terminal.Remember(st.shown)
+	}
 	data := reply.New("", reply.Messages)
 	if st.command != nil {
 		data = reply.New(st.command.name, st.command.yields)
@@ -99,8 +117,16 @@ func (s *Shell) execute(ctx context.Context, st *statement) error {
 	return s.out.collect(data, func() error { return s.perform(ctx, st) })
 }
 
+// executeSubstitute leaves only the command that runs in the history, so ! can never recall itself.
+func (s *Shell) executeSubstitute(ctx context.Context, st *statement) error {
+	line, err := st.substitute(ctx, s)
+	if next := s.interpret(line); err == nil && next != nil {
+		return s.execute(ctx, next)
+	}
+	return s.out.collect(reply.New(st.command.name, st.command.yields), func() error { return err })
+}
+
 func (s *Shell) perform(ctx context.Context, st *statement) error {
-	s.history = append(s.history, st.shown)
 	if st.command != nil && st.command.name == "DBLOGIN" {
 		// If this one fails in any way, the rest of a script must not act on the database of the one before.
 		s.logOut()

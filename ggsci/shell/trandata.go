@@ -6,6 +6,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
+	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
 
@@ -25,14 +26,21 @@ func readListTables(a *params.Args) action {
 		if err != nil {
 			return err
 		}
-		var names []string
-		for _, table := range found {
-			names = append(names, table.String())
+		if s.listTables(found); len(found) > 0 {
+			s.out.beginReport()
 		}
-		s.out.sentences(names)
+		for _, table := range found {
+			s.out.row(table.String())
+		}
 		s.out.report(fmt.Sprintf("Found %d tables matching list criteria.", len(found)))
 		return nil
 	})
+}
+
+func (s *Shell) listTables(tables []change.TableName) {
+	for _, table := range tables {
+		s.out.data.Tables = append(s.out.data.Tables, reply.TableOf(table))
+	}
 }
 
 // A trandataScope reads the tables of a TRANDATA or SCHEMATRANDATA command.
@@ -45,11 +53,17 @@ var (
 
 func (scope trandataScope) readAdd(a *params.Args) action {
 	tables, allColumns := namedTables(scope(a)), false
-	a.Options(notBuilt(a, params.Options{
+	a.Options(params.Options{
 		"ALLCOLS":          func() { allColumns = true },
 		"NOSCHEDULINGCOLS": func() {}, // without ALLCOLS only the key is logged anyway
 		"PREPARECSN":       func() { a.NoEffect("a load finds its own position"); a.Keyword("WAIT", "LOCK", "NOWAIT", "NONE") },
-	}, "COLS", "NOKEY"))
+		"NOKEY":            func() { a.NoEffect("the key is always logged") },
+		"COLS": func() {
+			a.NoEffect("a database logs either the key or the whole row, so this acts as ALLCOLS")
+			a.SkipList()
+			allColumns = true
+		},
+	})
 	return onTables(tables, func(ctx context.Context, db source.Admin) ([]string, error) {
 		return db.AddTrandata(ctx, tables, allColumns)
 	})
@@ -63,11 +77,13 @@ func (scope trandataScope) readInfo(a *params.Args) action {
 // onTables is the action of a command that fails if no table matches.
 func onTables(tables namedTables, do func(context.Context, source.Admin) ([]string, error)) action {
 	return loggedIn(func(ctx context.Context, s *Shell) error {
-		if found, err := s.session.Tables(ctx, tables); err != nil {
+		found, err := s.session.Tables(ctx, tables)
+		if err != nil {
 			return err
 		} else if len(found) == 0 {
 			return errNoTables
 		}
+		s.listTables(found)
 		sentences, err := do(ctx, s.session)
 		s.out.sentences(sentences)
 		return err

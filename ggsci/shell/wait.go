@@ -60,7 +60,9 @@ func readWait(a *params.Args) action {
 }
 
 // hasEnded reports whether a group without a process has run to its end, so that there is nothing left to wait for.
-func hasEnded(g dirchk.Status) bool { return g.Task && g.Run.Phase == dirchk.PhaseStopped }
+func hasEnded(g dirchk.Status) bool {
+	return g.State == dirchk.Stopped && (g.Run.Done || g.Task && g.Run.Phase == dirchk.PhaseStopped)
+}
 
 // upstreamFirst orders extracts, pumps and replicats, and puts a pump after one that feeds it.
 func upstreamFirst(found []dirchk.Status) (ordered []dirchk.Status) {
@@ -97,7 +99,7 @@ func (s *Shell) await(ctx context.Context, g *dirchk.Group) (ended bool, _ error
 		switch {
 		case err != nil:
 			return false, err
-		case status.State == dirchk.Stopped:
+		case hasEnded(status):
 			return true, nil
 		case !status.Alive():
 			if pause, restarts := s.restartPause(status); !restarts || time.Since(lastAlive) > pause+restartGrace {

@@ -92,11 +92,14 @@ func (s Store) read() (key []byte, all []Credential, err error) {
 	return key, all, nil
 }
 
+// ErrExists is the error of Create for a home that has a store.
+var ErrExists = errors.New("a credential store already exists")
+
 // Create makes an empty store, unless there is one.
 func (s Store) Create(ctx context.Context) error {
 	return s.locked(ctx, func() error {
 		if _, err := s.FS.Size(s.path()); err == nil {
-			return errors.New("a credential store already exists")
+			return ErrExists
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

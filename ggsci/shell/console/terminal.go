@@ -13,6 +13,9 @@ import (
 // A Terminal reads lines that a person types. Between reads it is in its ordinary mode, so Ctrl-C is a signal and a
 // child process can use it.
 type Terminal struct {
+	// Completer, if set, serves the Tab key. It is called only while a line is being read.
+	Completer Completer
+
 	editor           *readline.Instance
 	keyboard, screen *os.File
 	ordinary         *term.State
@@ -28,7 +31,7 @@ func Open(keyboard, screen *os.File, historyFile string) (*Terminal, error) {
 	var err error
 	t.editor, err = readline.NewEx(t.attach(&readline.Config{
 		HistoryFile: historyFile, HistorySearchFold: true, DisableAutoSaveHistory: true, EOFPrompt: "\n",
-		Stdin: readline.NewCancelableStdin(keyboard),
+		Stdin: readline.NewCancelableStdin(keyboard), AutoComplete: tab{t},
 	}))
 	return t, err
 }
@@ -67,10 +70,15 @@ func (t *Terminal) restore() error {
 // ReadLine reads one line. The error is io.EOF for Ctrl-D, and context.Canceled for Ctrl-C. If ctx ends first, the
 // Terminal is of no further use.
 func (t *Terminal) ReadLine(ctx context.Context, prompt string) (string, error) {
+	return t.EditLine(ctx, prompt, "")
+}
+
+// EditLine is ReadLine with text already typed.
+func (t *Terminal) EditLine(ctx context.Context, prompt, text string) (string, error) {
 	t.editor.SetPrompt(prompt)
 	// The editor keeps the line as typed, and would prefer it to the one given to Remember. An empty entry drops it.
 	defer t.Remember("")
-	return t.read(ctx, t.editor.Readline)
+	return t.read(ctx, func() (string, error) { return t.editor.ReadlineWithDefault(text) })
 }
 
 // ReadSecret is ReadLine with no echo and no history.

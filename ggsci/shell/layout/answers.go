@@ -7,6 +7,8 @@ import (
 	"trailgate/dirchk"
 	"trailgate/ggsci/survey"
 	"trailgate/internal/group"
+	"trailgate/internal/home"
+	"trailgate/params"
 )
 
 // Lag answers LAG and GETLAG. Switch-over runbooks wait for its last line.
@@ -86,4 +88,42 @@ func Children(running []dirchk.Status) string {
 		p.line("%4d %s%8d %s", i, column(g.Name, 12), g.PID, local(g.Run.Started, time.DateTime))
 	}
 	return p.String()
+}
+
+// Show is the reply to SHOW.
+func Show(h home.Home, editor string) string {
+	var p page
+	p.line("Parameter settings:")
+	p.blank()
+	p.line("Current directory: %s", h.Dir)
+	p.blank()
+	p.line("Editor:  %s", editor)
+	p.blank()
+	for _, subdir := range home.Subdirs {
+		p.line("%-30s %s", subdir.Purpose, h.Path(subdir.Name))
+	}
+	return p.String()
+}
+
+// Parameter is the reply to INFO PARAM, for one meaning of a word.
+func Parameter(help params.ParameterHelp) string {
+	var p page
+	field := func(label, text string) { p.line("%-12s: %s", label, text) }
+	field("param name", help.Name)
+	field("syntax", help.Syntax)
+	field("description", help.Meaning)
+	field("used in", help.In)
+	field("status", verdict(help))
+	for _, option := range help.Options {
+		field("option", option.Syntax)
+		p.line("%14s%s (%s)", "", option.Meaning, verdict(option))
+	}
+	return p.String()
+}
+
+func verdict(help params.ParameterHelp) string {
+	if help.Why == "" {
+		return help.Verdict
+	}
+	return help.Verdict + ": " + help.Why
 }

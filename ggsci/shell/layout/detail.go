@@ -124,9 +124,9 @@ func (p *page) load(load *control.Load) {
 	case load.Left <= 0:
 		p.field("Time left", "not known yet")
 	case toCome > 0:
-		p.field("Time left", "about %s, and then the tables not yet begun (%d)", clock(load.Left), toCome)
+		p.field("Time left", "about %s, and then the tables not yet begun (%d)", Clock(load.Left), toCome)
 	default:
-		p.field("Time left", "about %s", clock(load.Left))
+		p.field("Time left", "about %s", Clock(load.Left))
 	}
 	for _, t := range reading {
 		count := strconv.FormatInt(t.Rows, 10)

@@ -19,7 +19,7 @@ func InfoAll(manager dirchk.State, groups []dirchk.Status, now time.Time) string
 	p.blank()
 	row("MANAGER", manager, "", "", "")
 	for _, g := range groups {
-		row(g.Kind.Program(), g.State, g.Name, clock(g.Lag), clock(now.Sub(g.Checkpointed)))
+		row(g.Kind.Program(), g.State, g.Name, Clock(g.Lag), Clock(now.Sub(g.Checkpointed)))
 	}
 	return p.String()
 }
@@ -38,7 +38,7 @@ func (p *page) summary(g survey.Group, now time.Time) {
 		event, when = "Initialized   ", g.Added
 	}
 	p.line("%s%s%s%s   Status %s", column(g.Kind.Program(), 11), column(g.Name, 10), event, local(when, toMinute), g.State)
-	p.field("Checkpoint Lag", "%s (updated %s ago)", clock(g.Lag), clock(now.Sub(g.Checkpointed)))
+	p.field("Checkpoint Lag", "%s (updated %s ago)", Clock(g.Lag), Clock(now.Sub(g.Checkpointed)))
 	if g.PID > 0 {
 		p.field("Process ID", "%d", g.PID)
 	}

@@ -19,8 +19,8 @@ const (
 // column pads text to width. Longer text still gets its blank, since monitors split on blanks.
 func column(text string, width int) string { return fmt.Sprintf("%-*s ", width-1, text) }
 
-// clock writes HH:MM:SS. Hours grow past 99, never into days.
-func clock(d time.Duration) string {
+// Clock writes HH:MM:SS. Hours grow past 99, never into days.
+func Clock(d time.Duration) string {
 	seconds := int64(max(d, 0) / time.Second)
 	return fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }

@@ -86,6 +86,8 @@ type Live struct {
 	Retrying   string    `json:"retrying,omitempty"`
 	Waiting    []string  `json:"waiting,omitempty"`
 	Load       *Load     `json:"load,omitzero"`
+	// OperationsPerSecond is known only to WATCH.
+	OperationsPerSecond *float64 `json:"operations_per_second,omitzero"`
 }
 
 // A Load is the progress of an extract's loading.

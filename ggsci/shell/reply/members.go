@@ -5,6 +5,7 @@ import (
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/stats"
+	"trailgate/params"
 )
 
 // Manager is the state of the manager. Port is there only if it was asked.
@@ -125,6 +126,20 @@ type Topic struct {
 	Syntax      string   `json:"syntax,omitempty"`
 	Description string   `json:"description"`
 	Examples    []string `json:"examples,omitempty"`
+	// The rest is of a parameter.
+	UsedIn  string  `json:"used_in,omitempty"`
+	Status  string  `json:"status,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Options []Topic `json:"options,omitempty"`
+}
+
+// TopicOf describes one meaning of a parameter.
+func TopicOf(help params.ParameterHelp) Topic {
+	topic := Topic{Kind: "parameter", Name: help.Name, Syntax: help.Syntax, Description: help.Meaning, UsedIn: help.In, Status: help.Verdict, Reason: help.Why}
+	for _, option := range help.Options {
+		topic.Options = append(topic.Options, TopicOf(option))
+	}
+	return topic
 }
 
 // Environment is what SHOW and VERSIONS tell.

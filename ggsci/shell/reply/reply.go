@@ -126,15 +126,14 @@ type Object string
 
 // The objects.
 const (
-	AGroup      Object = "group"
-	TheManager  Object = "manager"
-	ATrail      Object = "trail"
-	ATable      Object = "table"
-	AFolder     Object = "folder"
-	AFile       Object = "file"
-	ADatabase   Object = "database"
-	TheStore    Object = "credential_store"
-	ACredential Object = "credential"
+	AGroup     Object = "group"
+	TheManager Object = "manager"
+	ATrail     Object = "trail"
+	ATable     Object = "table"
+	AFolder    Object = "folder"
+	AFile      Object = "file"
+	ADatabase  Object = "database"
+	TheStore   Object = "credential_store"
 )
 
 // A Result is what became of an Object.

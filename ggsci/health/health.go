@@ -1,0 +1,173 @@
+// Package health judges a home as a Nagios check does: one line with a verdict and performance data, a line for each
+// problem, and the verdict as the exit status.
+//
+// It changes nothing, logs nothing, and needs no manager. A process that hangs costs it a few seconds at most.
+package health
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"trailgate/dirchk"
+	"trailgate/ggsci/survey"
+	"trailgate/internal/home"
+	"trailgate/params"
+)
+
+// A Verdict is also the exit status.
+type Verdict int
+
+// The verdicts, from best to worst.
+const (
+	OK Verdict = iota
+	Warning
+	Critical
+)
+
+var verdictNames = []string{"OK", "WARNING", "CRITICAL"}
+
+func (v Verdict) String() string { return verdictNames[v] }
+
+// MarshalText implements encoding.TextMarshaler.
+func (v Verdict) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
+
+// Set implements flag.Value.
+func (v *Verdict) Set(text string) error {
+	index := slices.Index(verdictNames, strings.ToUpper(text))
+	if index < 0 {
+		return errors.New("write ok, warning or critical")
+	}
+	*v = Verdict(index)
+	return nil
+}
+
+// Limits are the times beyond which a group is not well.
+type Limits struct{ Warning, Critical time.Duration }
+
+func (l Limits) judge(measured time.Duration) (_ Verdict, limit time.Duration) {
+	switch {
+	case measured > l.Critical:
+		return Critical, l.Critical
+	case measured > l.Warning:
+		return Warning, l.Warning
+	}
+	return OK, 0
+}
+
+// Thresholds say what counts as a problem.
+type Thresholds struct {
+	Lag, Checkpoint Limits
+	// Stopped is the verdict on a group that is STOPPED.
+	Stopped Verdict
+}
+
+// Flags names the flags that Define adds.
+var Flags = []string{"lag-warning", "lag-critical", "checkpoint-warning", "checkpoint-critical", "stopped"}
+
+// Define gives t its defaults, and has flags set it.
+func (t *Thresholds) Define(flags *flag.FlagSet) {
+	usual := Limits{Warning: time.Minute, Critical: 5 * time.Minute}
+	*t = Thresholds{Lag: usual, Checkpoint: usual, Stopped: Warning}
+	flags.Func("lag-warning", "", durationInto(&t.Lag.Warning))
+	flags.Func("lag-critical", "", durationInto(&t.Lag.Critical))
+	flags.Func("checkpoint-warning", "", durationInto(&t.Checkpoint.Warning))
+	flags.Func("checkpoint-critical", "", durationInto(&t.Checkpoint.Critical))
+	flags.Var(&t.Stopped, "stopped", "")
+}
+
+func durationInto(limit *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if strings.Trim(text, "0123456789.") == "" {
+			text += "s" // monitors give plain seconds
+		}
+		if *limit, err = time.ParseDuration(text); err != nil || *limit < 0 {
+			return errors.New("write seconds, or a time such as 90s, 5m or 1h")
+		}
+		return nil
+	}
+}
+
+// Validate refuses a limit for a warning that could never be reached.
+func (t *Thresholds) Validate() error {
+	for name, limits := range map[string]Limits{"lag": t.Lag, "checkpoint": t.Checkpoint} {
+		if limits.Warning > max(limits.Critical, time.Minute) {
+			return fmt.Errorf("--%s-warning is %v, which is beyond --%[1]s-critical, %[3]v; raise that too", name, limits.Warning, limits.Critical)
+		}
+	}
+	return nil
+}
+
+// patience is well within the ten seconds that Nagios gives a check.
+const patience = 3 * time.Second
+
+// Check judges the manager, and the groups that the patterns match. With no pattern it judges them all.
+func Check(ctx context.Context, h home.Home, patterns []string, thresholds Thresholds) Report {
+	r := Report{thresholds: thresholds, taken: time.Now()}
+	_, r.managerRuns, r.unreadable = h.FS.Holder(h.ManagerLock())
+	matches := func(pattern, name string) bool { return params.MatchWildcard(strings.ToUpper(pattern), name) }
+	found, err := survey.Statuses(h, func(g *dirchk.Group) bool {
+		return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, g.Name) })
+	})
+	r.unreadable = errors.Join(r.unreadable, err)
+	for _, pattern := range patterns {
+		if !slices.ContainsFunc(found, func(g dirchk.Status) bool { return matches(pattern, g.Name) }) {
+			r.add(Critical, "", "no group is called %s", strings.ToUpper(pattern))
+		}
+	}
+	// A task that is not running has nothing to do.
+	found = slices.DeleteFunc(found, func(g dirchk.Status) bool { return g.Task && g.State == dirchk.Stopped })
+	r.groups = survey.Surveyor{Home: h, Patience: patience}.All(ctx, found)
+	r.judge(h)
+	return r
+}
+
+func (r *Report) judge(h home.Home) {
+	if !r.managerRuns {
+		r.add(Critical, "", "the manager of %s is down", h.Dir)
+	}
+	if r.unreadable != nil {
+		r.add(Critical, "", "%v", r.unreadable)
+	}
+	for _, g := range r.groups {
+		r.judgeGroup(g)
+	}
+	slices.SortStableFunc(r.Problems, func(a, b Problem) int { return int(b.Verdict - a.Verdict) })
+}
+
+func (r *Report) judgeGroup(g survey.Group) {
+	problem := func(v Verdict, format string, args ...any) {
+		r.add(v, g.Name, "%s %s %s", g.Kind.Program(), g.Name, fmt.Sprintf(format, args...))
+	}
+	switch {
+	case g.State == dirchk.Abended:
+		problem(Critical, "has abended: %s", g.AbendCause())
+	case g.State == dirchk.Stopped:
+		problem(r.thresholds.Stopped, "is stopped")
+	case g.Silent:
+		problem(Critical, "does not answer")
+	case g.Activity.Retrying != "":
+		problem(Warning, "is retrying: %s", g.Activity.Retrying)
+	case g.Activity.Suspended:
+		problem(Warning, "is suspended until SEND %s, RESUME", g.Name)
+	}
+	if pending := g.Delivery.Discards.Pending; pending > 0 {
+		problem(Warning, "has %d discards to replay", pending)
+	}
+	if !g.Alive() || g.Task {
+		return
+	}
+	verdict, limit := r.thresholds.Lag.judge(g.CurrentLag())
+	problem(verdict, "lags by %v, more than %v", g.CurrentLag().Round(time.Second), limit)
+	verdict, limit = r.thresholds.Checkpoint.judge(r.checkpointAge(g))
+	problem(verdict, "has taken no checkpoint for %v, more than %v", r.checkpointAge(g).Round(time.Second), limit)
+}
+
+// checkpointAge does not hold against a process the time before it started.
+func (r *Report) checkpointAge(g survey.Group) time.Duration {
+	return min(r.taken.Sub(g.Checkpointed), r.taken.Sub(g.Run.Started))
+}

@@ -1,0 +1,44 @@
+package shell
+
+import "trailgate/params"
+
+// A rejection is GoldenGate commands that Trailgate does not run, for one reason.
+type rejection struct {
+	names []string
+	// builtLater tells a command that this release lacks from one that has no place here.
+	builtLater bool
+	instead    string
+}
+
+var rejections = []rejection{
+	{[]string{"REFRESH"}, true, "stop and start the manager, which leaves the groups running"},
+	{[]string{"ADD CHECKPOINTTABLE", "INFO CHECKPOINTTABLE", "DELETE CHECKPOINTTABLE", "CLEANUP CHECKPOINTTABLE"}, true,
+		"a replicat that writes files keeps its checkpoint in the home"},
+	{[]string{"ADD HEARTBEATTABLE", "ALTER HEARTBEATTABLE", "INFO HEARTBEATTABLE", "DELETE HEARTBEATTABLE"}, true,
+		"a quiet source is acknowledged without one"},
+	{[]string{"SYNCHRONIZE"}, true, "a replicat has one thread"},
+	{[]string{"CREATE WALLET", "OPEN WALLET", "ADD MASTERKEY"}, true, "trails are not encrypted"},
+	{[]string{"ENCRYPT PASSWORD"}, false, "keep the password in the credential store, and write USERIDALIAS"},
+	{[]string{"FLUSH SEQUENCE"}, false, "sequences are not captured; set those of a target when you switch over"},
+	{[]string{"CREATE DATASTORE"}, false, "there is no monitoring agent that would read it"},
+	{[]string{"CONNECT", "ADD DISTPATH", "ALTER DISTPATH", "DELETE DISTPATH", "INFO DISTPATH", "START DISTPATH", "STOP DISTPATH"}, false,
+		"it belongs to Admin Client; this shell works on one home, and a pump sends trails to another"},
+}
+
+// commands lists every name that the shell knows. Those that work come first.
+func commands() []command {
+	var all []command
+	for _, section := range sections() {
+		all = append(all, section.commands...)
+	}
+	for _, r := range rejections {
+		verdict := "is refused: "
+		if r.builtLater {
+			verdict = params.NotBuilt + "; "
+		}
+		for _, name := range r.names {
+			all = append(all, command{name: name, refusal: verdict + r.instead})
+		}
+	}
+	return all
+}
