@@ -14,6 +14,7 @@ import (
 	"slices"
 	"syscall"
 
+	"trailgate/ggsci/checkprm"
 	"trailgate/ggsci/shell"
 	"trailgate/internal/home"
 	"trailgate/internal/report"
@@ -31,6 +32,10 @@ const usage = `Usage:
   ggsci [--home DIR] mgr            run the manager in the foreground
   ggsci extract|replicat PARAMFILE F [REPORTFILE R]
                                     run a group or a one-off load in the foreground
+  ggsci checkprm [--json] [--as KIND] FILE...
+                                    check parameter, obey and properties files
+  ggsci logdump [--json] [-c COMMAND]... [FILE]...
+                                    show what a trail file holds
   ggsci demo [--shell]              replicate a live SQLite shop into Parquet files
 
 Options:
@@ -39,6 +44,9 @@ Options:
   -c COMMAND     run COMMAND, print only its reply, and exit with 1 if any fails
   --strict       exit with 1 if a command from standard input fails
   --shell        keep the demo running under a ggsci> prompt
+  --json         print JSON
+  --as KIND      check as extract, pump, replicat, manager, globals, obey or
+                 properties, whatever the content suggests
   -v, --version  print the version
   -h, --help     print this; HELP in the shell lists the commands
 `
@@ -50,6 +58,8 @@ type invocation struct {
 	strict   bool
 	shell    bool
 	version  bool
+	json     bool
+	kind     checkprm.Kind
 	// words are the arguments that are not flags: a subcommand and its own.
 	words []string
 
@@ -80,6 +90,9 @@ func run(args []string) int {
 	if len(in.words) == 0 {
 		return runShell(in)
 	}
+	if tool := subcommands[in.words[0]].tool; tool != nil {
+		return tool(in)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if err := subcommands[in.words[0]].run(ctx, in); err != nil {
@@ -103,12 +116,17 @@ func parse(args []string) (*invocation, error) {
 		in.commands = append(in.commands, command)
 		return nil
 	})
+	flags.Func("as", "", func(name string) (err error) {
+		in.kind, err = checkprm.ParseKind(name)
+		return err
+	})
 	flags.BoolVar(&in.strict, "strict", false, "")
+	flags.BoolVar(&in.json, "json", false, "")
 	flags.BoolVar(&in.shell, "shell", false, "")
 	flags.BoolVar(&in.version, "version", false, "")
 	flags.BoolVar(&in.version, "v", false, "")
 
-	if link := filepath.Base(args[0]); subcommands[link].run != nil {
+	if link := filepath.Base(args[0]); subcommands[link].exists() {
 		in.words = []string{link}
 	}
 	for rest := args[1:]; ; rest = flags.Args()[1:] {
@@ -130,7 +148,7 @@ func (in *invocation) check(flags []string) error {
 	name, form := "the shell", subcommand{flags: []string{"home", "c", "strict"}}
 	if len(in.words) > 0 {
 		name = in.words[0]
-		if form = subcommands[name]; form.run == nil {
+		if form = subcommands[name]; !form.exists() {
 			return fmt.Errorf("%q is not a subcommand; to run a command of the shell, put it in quotes after -c", name)
 		}
 		if err := form.checkWords(in.words); err != nil {
@@ -148,7 +166,7 @@ func (in *invocation) check(flags []string) error {
 func (in *invocation) shellOptions() shell.Options {
 	return shell.Options{
 		Home: in.home, Executable: in.executable, Drivers: sources, Unpublished: unpublished,
-		Check: in.checkGroup,
+		Check: in.checkGroup, CheckFile: in.checkFile,
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict,
 	}
 }

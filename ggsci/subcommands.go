@@ -19,7 +19,9 @@ import (
 // A subcommand is one thing that the executable can be, other than the shell.
 type subcommand struct {
 	// run ends cleanly when its context does.
-	run   func(context.Context, *invocation) error
+	run func(context.Context, *invocation) error
+	// tool is in place of run. It takes the names of files, and returns the exit status.
+	tool  func(*invocation) int
 	flags []string
 	// named says that processWords follow, and process that PARAMFILE <file> may.
 	named, process bool
@@ -30,8 +32,12 @@ var subcommands = map[string]subcommand{
 	"extract":  groupCommand(dirchk.Extract),
 	"pump":     groupCommand(dirchk.Pump),
 	"replicat": groupCommand(dirchk.Replicat),
+	"checkprm": {tool: runCheckprm, flags: []string{"home", "json", "as"}},
+	"logdump":  {tool: runLogdump, flags: []string{"home", "json", "c"}},
 	"demo":     {run: runDemo, flags: []string{"shell"}},
 }
+
+func (s subcommand) exists() bool { return s.run != nil || s.tool != nil }
 
 func (s subcommand) checkWords(words []string) error {
 	rest := words[1:]
@@ -39,7 +45,7 @@ func (s subcommand) checkWords(words []string) error {
 		_, err := parseProcessWords(words)
 		return err
 	}
-	if len(rest) == 0 || s.process && len(rest) == 2 && strings.EqualFold(rest[0], "PARAMFILE") {
+	if len(rest) == 0 || s.tool != nil || s.process && len(rest) == 2 && strings.EqualFold(rest[0], "PARAMFILE") {
 		return nil
 	}
 	return fmt.Errorf("%s does not take %q", words[0], rest[0])
