@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -72,6 +73,28 @@ func TestAfterCSNPassesOverTransactionsAndNeverOverAGap(t *testing.T) {
 		g.Start.CSN = "2"
 	})
 	testkit.ErrorHas(t, errors.New(r.start().Started.Error), "is to begin at CSN 2, but the source keeps its log for it only from 3")
+}
+
+func TestARepositioningDoesNotPassOverAnUnfinishedLoad(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withLoad, "LOADOPTIONS PARALLELISM 1\nTABLE s.*;")
+	r.db.create("a", 2)
+	r.db.create("b", 7)
+	r.db.onRead = func(_ context.Context, _ string, id int64) error {
+		if id == 6 {
+			testkit.Eventually(t, "the first rows are in the trail", func() bool { return len(r.story()) == 2 })
+			return errors.New("the load breaks off")
+		}
+		return nil
+	}
+	testkit.ErrorHas(t, r.start().End(), "breaks off")
+	r.db.onRead = nil
+	r.change(func(g *dirchk.Group) {
+		g.Reposition()
+		g.Capture.InitialLoad = false
+	})
+	r.catchUp()
+	testkit.Equal(t, []string{"load a x2", "load b x5", "reset b", "load b x7"}, r.story())
 }
 
 func TestAWildcardThatMatchesNothingDrawsAWarning(t *testing.T) {

@@ -18,7 +18,10 @@ import (
 // reconcileAtStart also brings the load state in line with the parameter file, and
 // refuses to start for what the operator can put right at once.
 func (c *capture) reconcileAtStart(ctx context.Context, first bool) error {
+	// A new position passes over changes, and not over a load that was still due.
+	unloaded := map[change.TableName]bool{}
 	for _, t := range c.tables.inOrder {
+		unloaded[t.Name] = t.Phase != dirdat.Loaded
 		if left := !c.mapping.Matches(t.Name); first || left && (t.Phase != dirdat.NotLoaded || t.Memo != nil) {
 			c.tables.forget(t)
 			if !first {
@@ -44,7 +47,7 @@ func (c *capture) reconcileAtStart(ctx context.Context, first bool) error {
 			if f.Refusal != nil {
 				return f.Refusal
 			}
-			if !c.process.Group().Capture.InitialLoad && f.Missed == "" {
+			if !c.process.Group().Capture.InitialLoad && f.Missed == "" && !unloaded[f.Name] {
 				c.tables.markLoaded(c.tables.get(f.Name), f.Identity)
 			}
 		}
