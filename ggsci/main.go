@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"trailgate/ggsci/checkprm"
+	"trailgate/ggsci/health"
+	"trailgate/ggsci/newhome"
 	"trailgate/ggsci/shell"
 	"trailgate/internal/home"
 	"trailgate/internal/report"
@@ -32,6 +34,13 @@ const usage = `Usage:
   ggsci [--home DIR] mgr            run the manager in the foreground
   ggsci extract|replicat PARAMFILE F [REPORTFILE R]
                                     run a group or a one-off load in the foreground
+  ggsci [--home DIR] init [--source URL] [--tables LIST] [--target DIR]
+        [--name NAME] [--port N] [--ask-password] [--start]
+                                    write a pipeline; without --source it asks
+  ggsci [--home DIR] health [--json] [--stopped ok|warning|critical]
+        [--lag-warning 1m] [--lag-critical 5m] [--checkpoint-warning 1m]
+        [--checkpoint-critical 5m] [GROUP]...
+                                    exit with 0, 1 or 2, as a Nagios check does
   ggsci checkprm [--json] [--as KIND] FILE...
                                     check parameter, obey and properties files
   ggsci logdump [--json] [-c COMMAND]... [FILE]...
@@ -44,7 +53,7 @@ Options:
   -c COMMAND     run COMMAND, print only its reply, and exit with 1 if any fails
   --strict       exit with 1 if a command from standard input fails
   --shell        keep the demo running under a ggsci> prompt
-  --json         print JSON
+  --json         print JSON; the shell prints one line for each command
   --as KIND      check as extract, pump, replicat, manager, globals, obey or
                  properties, whatever the content suggests
   -v, --version  print the version
@@ -60,6 +69,9 @@ type invocation struct {
 	version  bool
 	json     bool
 	kind     checkprm.Kind
+	// thresholds are the flags of health, and wishes those of init.
+	thresholds health.Thresholds
+	wishes     newhome.Wishes
 	// words are the arguments that are not flags: a subcommand and its own.
 	words []string
 
@@ -122,6 +134,8 @@ func parse(args []string) (*invocation, error) {
 	})
 	flags.BoolVar(&in.strict, "strict", false, "")
 	flags.BoolVar(&in.json, "json", false, "")
+	in.thresholds.Define(flags)
+	in.wishes.Define(flags)
 	flags.BoolVar(&in.shell, "shell", false, "")
 	flags.BoolVar(&in.version, "version", false, "")
 	flags.BoolVar(&in.version, "v", false, "")
@@ -145,7 +159,7 @@ func parse(args []string) (*invocation, error) {
 
 // check refuses words and flags that would otherwise be ignored.
 func (in *invocation) check(flags []string) error {
-	name, form := "the shell", subcommand{flags: []string{"home", "c", "strict"}}
+	name, form := "the shell", subcommand{flags: []string{"home", "c", "strict", "json"}}
 	if len(in.words) > 0 {
 		name = in.words[0]
 		if form = subcommands[name]; !form.exists() {
@@ -167,7 +181,7 @@ func (in *invocation) shellOptions() shell.Options {
 	return shell.Options{
 		Home: in.home, Executable: in.executable, Drivers: sources, Unpublished: unpublished,
 		Check: in.checkGroup, CheckFile: in.checkFile,
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Strict: in.strict, JSON: in.json,
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"trailgate/dirchk"
 	"trailgate/ggsci/demo"
+	"trailgate/ggsci/health"
+	"trailgate/ggsci/newhome"
 	"trailgate/internal/control"
 	"trailgate/internal/home"
 	"trailgate/internal/message"
@@ -20,7 +22,7 @@ import (
 type subcommand struct {
 	// run ends cleanly when its context does.
 	run func(context.Context, *invocation) error
-	// tool is in place of run. It takes the names of files, and returns the exit status.
+	// tool is in place of run. It takes the names of files or groups, and returns the exit status.
 	tool  func(*invocation) int
 	flags []string
 	// named says that processWords follow, and process that PARAMFILE <file> may.
@@ -34,6 +36,8 @@ var subcommands = map[string]subcommand{
 	"replicat": groupCommand(dirchk.Replicat),
 	"checkprm": {tool: runCheckprm, flags: []string{"home", "json", "as"}},
 	"logdump":  {tool: runLogdump, flags: []string{"home", "json", "c"}},
+	"init":     {run: runInit, flags: append([]string{"home"}, newhome.Flags...)},
+	"health":   {tool: runHealth, flags: append([]string{"home", "json"}, health.Flags...)},
 	"demo":     {run: runDemo, flags: []string{"shell"}},
 }
 
@@ -75,6 +79,23 @@ func runManager(ctx context.Context, in *invocation) error {
 func groupCommand(kind dirchk.Kind) subcommand {
 	run := func(ctx context.Context, in *invocation) error { return runGroup(ctx, in, kind) }
 	return subcommand{run: run, flags: []string{"home"}, named: true, process: true}
+}
+
+func runInit(ctx context.Context, in *invocation) error {
+	return newhome.Run(ctx, in.wishes, in.shellOptions())
+}
+
+func runHealth(in *invocation) int {
+	if err := in.thresholds.Validate(); err != nil {
+		return complain(misuse, err)
+	}
+	found := health.Check(context.Background(), in.home, in.words[1:], in.thresholds)
+	write := found.Write
+	if in.json {
+		write = found.WriteJSON
+	}
+	_ = write(os.Stdout) // the status tells the verdict all the same
+	return int(found.Verdict)
 }
 
 func runDemo(ctx context.Context, in *invocation) error {
