@@ -66,12 +66,13 @@ type Thresholds struct {
 	Stopped Verdict
 }
 
+var usual = Limits{Warning: time.Minute, Critical: 5 * time.Minute}
+
 // Flags names the flags that Define adds.
 var Flags = []string{"lag-warning", "lag-critical", "checkpoint-warning", "checkpoint-critical", "stopped"}
 
 // Define gives t its defaults, and has flags set it.
 func (t *Thresholds) Define(flags *flag.FlagSet) {
-	usual := Limits{Warning: time.Minute, Critical: 5 * time.Minute}
 	*t = Thresholds{Lag: usual, Checkpoint: usual, Stopped: Warning}
 	flags.Func("lag-warning", "", durationInto(&t.Lag.Warning))
 	flags.Func("lag-critical", "", durationInto(&t.Lag.Critical))
@@ -92,10 +93,10 @@ func durationInto(limit *time.Duration) func(string) error {
 	}
 }
 
-// Validate refuses a limit for a warning that could never be reached.
+// Validate refuses a limit for a warning that was raised so far that it could never be reached.
 func (t *Thresholds) Validate() error {
 	for name, limits := range map[string]Limits{"lag": t.Lag, "checkpoint": t.Checkpoint} {
-		if limits.Warning > max(limits.Critical, time.Minute) {
+		if limits.Warning > max(limits.Critical, usual.Warning) {
 			return fmt.Errorf("--%s-warning is %v, which is beyond --%[1]s-critical, %[3]v; raise that too", name, limits.Warning, limits.Critical)
 		}
 	}

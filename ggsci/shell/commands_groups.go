@@ -52,7 +52,7 @@ func groupCommands() []command {
 func runningCommands() []command {
 	return []command{
 		{name: "CHECK", arguments: groups, read: readCheck, yields: reply.Findings,
-			help: "Tries the parameters, connections, grants and mappings of groups. It changes nothing.", examples: []string{"CHECK eshop", "CHECK *"}},
+			help: "Tries what groups need, before they start. That is parameters, connections, grants and mappings. It changes nothing.", examples: []string{"CHECK eshop", "CHECK *"}},
 		{name: "START", arguments: groups + " [, ATCSN|AFTERCSN csn] [, SKIPTRANSACTION|DISCARDRECORD]", read: readStart, yields: reply.Outcomes,
 			help: "Has the manager start groups. It returns when each runs, or has failed to start. ATCSN passes over what was committed before a position, and AFTERCSN that too. " +
 				"DISCARDRECORD sets aside the row that abended a replicat, and SKIPTRANSACTION its transaction.",

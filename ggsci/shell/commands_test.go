@@ -1,18 +1,14 @@
 package shell
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"trailgate/internal/testkit"
 	"trailgate/internal/vfs"
 )
-
-var update = flag.Bool("update", false, "rewrite the tables of docs/commands.md")
 
 func TestMistakesAreNamed(t *testing.T) {
 	d := newDesk(t, "")
@@ -34,8 +30,6 @@ func TestMistakesAreNamed(t *testing.T) {
 		"start":                  "START needs a group's name.",
 		"wait * timeout soon":    `TIMEOUT needs a whole number…`,
 		"stop a; stop b":         `there is more after the ";"; write one command on a line.`,
-		"edit param mgr":         "EDIT PARAMS is not supported in this release; …",
-		"!3":                     "! is not supported in this release; …",
 		"connect http://h:9000":  "CONNECT is refused: it belongs to Admin Client…",
 	} {
 		d.want(line, "ERROR: "+want)
@@ -44,8 +38,13 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestHelp(t *testing.T) {
 	d := newDesk(t, "")
-	d.want("help stop mgr", "STOP MANAGER [!]", "    Stops the manager.", "    Groups go on running.", "    It asks first, unless ! is given.")
-	d.want("help status extract", "STATUS [EXTRACT|REPLICAT|ER] group", "    Shows the state of groups.")
+	d.want("help stop mgr", "STOP MANAGER [!]", "    Stops the manager.", "    Groups go on running.", "    It asks first, unless ! is given.", "      ggsci> STOP MGR!")
+	d.want("help status extract", "STATUS [EXTRACT|REPLICAT|ER] group …", "    Shows the state of groups.", "      ggsci> STATUS ER *")
+	for _, line := range []string{"help grouptransops", "info param GroupTransOps"} {
+		d.want(line, "param name  : GROUPTRANSOPS", "syntax      : GROUPTRANSOPS …", "description : …", "used in     : …", "status      : honoured")
+	}
+	d.want("info param grouptransop", "ERROR: there is no parameter GROUPTRANSOP; did you mean GROUPTRANSOPS?")
+	d.want("help grouptransop", "ERROR: There is no such command or parameter; did you mean GROUPTRANSOPS?")
 	d.want("help refresh", "REFRESH is not supported in this release; …")
 	d.want("help strt", "ERROR: Invalid command. Its first word is unknown; did you mean START?")
 	for line := range strings.Lines(d.do("help")) {
@@ -65,6 +64,19 @@ func TestEachNameFindsItsOwnRow(t *testing.T) {
 	}
 }
 
+func TestEachExampleIsValidAndOfItsOwnCommand(t *testing.T) {
+	for _, c := range commands() {
+		if c.arguments != "" && len(c.examples) == 0 {
+			t.Errorf("%s has no example", c.name)
+		}
+		for _, example := range c.examples {
+			if st := interpret(example, func(string) bool { return true }); st.fault != nil || st.command.name != c.name || len(st.notices) > 0 {
+				t.Errorf("%s: %v %v", example, st.fault, st.notices)
+			}
+		}
+	}
+}
+
 func FuzzInterpret(f *testing.F) {
 	for _, c := range commands() {
 		f.Add(c.syntax())
@@ -75,38 +87,40 @@ func FuzzInterpret(f *testing.F) {
 	d := New(Options{})
 	d.home.Dir, d.home.FS = f.TempDir(), vfs.OS{}
 	f.Fuzz(func(t *testing.T, line string) {
-		if st := d.interpret(line); st != nil && (st.act == nil) == (st.fault == nil) {
+		if st := d.interpret(line); st != nil && (st.act == nil && st.substitute == nil) == (st.fault == nil) {
 			t.Errorf("%q has the fault %v", line, st.fault)
+		}
+		partial, candidates := d.candidates(line)
+		for _, word := range candidates {
+			if !strings.HasPrefix(word, partial) {
+				t.Errorf("Tab would turn %q into %q", partial, word)
+			}
 		}
 	})
 }
 
 func TestTheReferenceComesFromTheTable(t *testing.T) {
-	const path, marker = "../../docs/commands.md", "<!-- The rest is written by: go test ./ggsci/shell -update -->\n"
+	const path, marker = "../../docs/command-reference.md", "<!-- The rest is written by: go test ./ggsci/shell -update -->\n"
 	data, err := os.ReadFile(path)
 	must(t, err)
 	prose, _, _ := strings.Cut(string(data), marker)
 
 	var page strings.Builder
-	page.WriteString(prose + marker + "\n## Reference\n")
+	page.WriteString(prose + marker)
 	for _, section := range sections() {
-		fmt.Fprintf(&page, "\n### %s\n\n| Command | What it does |\n|---|---|\n", section.title)
+		fmt.Fprintf(&page, "\n## %s\n\n| Command | What it does | In JSON |\n|---|---|---|\n", section.title)
 		for _, c := range section.commands {
-			fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(c.syntax(), "|", `\|`), c.help)
+			fmt.Fprintf(&page, "| `%s` | %s | `%s` |\n", strings.ReplaceAll(c.syntax(), "|", `\|`), c.help, c.yields)
 		}
 	}
 	for _, builtLater := range []bool{true, false} {
 		title := map[bool]string{true: "Not supported in this release", false: "Refused"}[builtLater]
-		fmt.Fprintf(&page, "\n### %s\n\n| Command | Why, or what to do |\n|---|---|\n", title)
+		fmt.Fprintf(&page, "\n## %s\n\n| Command | Why, or what to do |\n|---|---|\n", title)
 		for _, r := range rejections {
 			if r.builtLater == builtLater {
 				fmt.Fprintf(&page, "| `%s` | %s |\n", strings.Join(r.names, "`, `"), r.instead)
 			}
 		}
 	}
-	if *update {
-		must(t, os.WriteFile(path, []byte(page.String()), 0o644))
-	} else if diff := cmp.Diff(string(data), page.String()); diff != "" {
-		t.Errorf("run go test ./ggsci/shell -update:\n%s", diff)
-	}
+	testkit.Golden(t, path, page.String())
 }

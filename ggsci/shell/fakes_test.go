@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"trailgate/dirchk"
+	"trailgate/dirdat"
 	"trailgate/dirdat/change"
 	"trailgate/extract/source"
 	"trailgate/internal/control"
@@ -39,7 +41,7 @@ func runAs(ctx context.Context, subcommand string) error {
 	}
 	switch subcommand {
 	case "shell":
-		s := New(Options{Home: h, Drivers: source.Drivers{"fake": &fakeDriver{}}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+		s := New(Options{Home: h, Drivers: source.Drivers{"fake": &fakeDriver{}}, CheckFile: rejectTypos, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 		if s.Run(ctx) != 0 {
 			err = errors.New("the shell failed")
 		}
@@ -60,7 +62,7 @@ type closedDoor struct{}
 
 func (closedDoor) Serve(_ context.Context, conn net.Conn) { _ = conn.Close() }
 
-// An actor is a group that behaves as its DESC says: 'fails', 'warns', 'stuck', or else well.
+// An actor is a group that behaves as its DESC says: 'fails', 'warns', 'stuck', 'ends', 'dies', or else well.
 type actor struct{ *group.Process }
 
 var (
@@ -78,6 +80,9 @@ func (a actor) Run(ctx context.Context) error {
 		a.Log.Warnf(message.NoTableMatches, "no table matches yet")
 	case "stuck":
 		a.SetWaiting("Transaction 7 holds up the snapshot.")
+		a.Stats.Counter(orders, orders).Add(change.DDL, 2)
+	default:
+		a.SetProgress(control.Progress{AtEOF: true, RecordTime: time.Now(), Lag: 1218 * time.Second, Trail: dirdat.Position{Seqno: 12, RBA: 277031}})
 	}
 	a.Stats.Counter(orders, orders).Add(change.Insert, 5)
 	a.Stats.Counter(customer, customer).Add(change.Delete, 2)
@@ -85,13 +90,22 @@ func (a actor) Run(ctx context.Context) error {
 	if err := a.Ready(); err != nil {
 		return err
 	}
+	response := control.Response{Tables: []change.TableName{orders}, Replayed: control.Replayed{Applied: 3}}
+	switch part {
+	case "ends":
+		return group.ErrDone
+	case "dies":
+		return message.Finalf(message.TableMissing, "a table has gone")
+	case "warns":
+		response.Replayed.Left, response.Replayed.Why = 1, "it does not fit"
+	}
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case request := <-a.Requests():
 			if a.Log.Infof(message.Recovered, "Asked to %s %s.", request.Command, request.Table); part != "stuck" {
-				request.Reply(control.Response{Tables: []change.TableName{orders}}, nil)
+				request.Reply(response, nil)
 			}
 		}
 	}

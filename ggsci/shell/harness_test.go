@@ -38,6 +38,7 @@ func newDesk(t *testing.T, stdin string) *desk {
 	d := &desk{t: t, screen: &strings.Builder{}, sources: &fakeDriver{}}
 	d.Shell = New(Options{
 		Home: h, Executable: executable, Drivers: source.Drivers{"fake": d.sources},
+		Check: fakeCheck, CheckFile: rejectTypos,
 		Stdin: strings.NewReader(stdin), Stdout: d.screen, Stderr: d.screen,
 	})
 	t.Cleanup(d.endProcesses)
@@ -135,16 +136,4 @@ func (d *desk) startManager(parameters string) (port int) {
 	}
 	d.t.Fatal(d.taken())
 	return 0
-}
-
-func eventually(t *testing.T, what func() string, condition func() bool) {
-	t.Helper()
-	tick, deadline := time.Tick(5*time.Millisecond), time.After(time.Minute)
-	for !condition() {
-		select {
-		case <-tick:
-		case <-deadline:
-			t.Fatal("gave up waiting for " + what())
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"trailgate/dirchk"
+	"trailgate/internal/testkit"
 )
 
 const sendingStart = "Sending START request to MANAGER ..."
@@ -104,7 +105,7 @@ func (d *desk) crash(name string) {
 	d.t.Helper()
 	first := d.status(name).PID
 	d.signal(name, syscall.SIGKILL)
-	eventually(d.t, func() string { return "the process to end" }, func() bool { return d.status(name).PID != first })
+	testkit.Eventually(d.t, "the process ends", func() bool { return d.status(name).PID != first })
 }
 
 func TestWaitRidesOutARestartButNotAStop(t *testing.T) {
@@ -126,7 +127,7 @@ func TestAHungProcessDoesNotHangTheShell(t *testing.T) {
 	d.do("add replicat r1 exttrail aa", "start r1")
 	d.signal("r1", syscall.SIGSTOP)
 	d.patience = 200 * time.Millisecond
-	eventually(t, func() string { return "INFO to get no answer" }, func() bool { return strings.Contains(d.do("info r1"), "\nNo answer") })
+	testkit.Eventually(t, "INFO gets no answer", func() bool { return strings.Contains(d.do("info r1"), "\nNo answer") })
 	const timeout = "ERROR: sending message to REPLICAT R1 (Timeout waiting for message)."
 	d.want("stats r1", "Sending STATS request to REPLICAT R1 ...", timeout)
 	d.want("stop r1", "Sending STOP request to REPLICAT R1 ...", timeout)

@@ -78,7 +78,10 @@ func (g Grammar) expected(typed []string) (words []string) {
 		}
 	}
 	if found.Arguments == "[topic]" {
-		return append(g.expected(typed[foundWords:]), "parameter")
+		if words = g.expected(typed[foundWords:]); len(typed) == foundWords {
+			words = append(words, "parameter")
+		}
+		return words
 	}
 	return append(words, parse(found.Arguments).expected(typed[foundWords:])...)
 }
