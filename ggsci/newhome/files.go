@@ -45,7 +45,8 @@ GETTRUNCATES
 MAP *.*, TARGET *.*;
 `
 
-const setupText = `-- Prepares the database, loads its tables, and goes on capturing. It can be run again.
+const setupText = `-- Prepares the database, loads its tables, and goes on capturing.
+-- Run again, it reports what already exists, and does the rest.
 START MANAGER
 DBLOGIN {loginOnOneLine}
 {addTrandata}REGISTER EXTRACT {extract}

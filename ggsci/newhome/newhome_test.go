@@ -1,0 +1,108 @@
+package newhome
+
+import (
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"trailgate/ggsci/shell"
+	"trailgate/internal/credentials"
+	"trailgate/internal/home"
+	"trailgate/internal/testkit"
+	"trailgate/params"
+)
+
+func run(t *testing.T, h home.Home, wishes Wishes, answers string) (said string, _ error) {
+	var out strings.Builder
+	err := Run(t.Context(), wishes, shell.Options{Home: h, Stdin: strings.NewReader(answers), Stdout: &out, Stderr: &out})
+	return out.String(), err
+}
+
+// contents returns every file of a home.
+func contents(h home.Home) map[string]string {
+	files, root := map[string]string{}, os.DirFS(h.Dir)
+	testkit.Check(fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path] = string(testkit.Must(fs.ReadFile(root, path)))
+		}
+		return err
+	}))
+	return files
+}
+
+func TestAPasswordGoesOnlyToTheStore(t *testing.T) {
+	const password = "Tiger9@/ #"
+	for name, c := range map[string]struct {
+		wishes  Wishes
+		answers string
+	}{
+		"in the URL":   {wishes: Wishes{Source: "postgres://bob:Tiger9%40%2F%20%23@db/Shop"}},
+		"as an option": {wishes: Wishes{Source: "postgres://bob@db/Shop?password=Tiger9%40%2F%20%23"}},
+		"with a flag":  {Wishes{Source: "postgres://bob@db/Shop", AskPassword: true}, password + "\n"},
+		"as an answer": {answers: "postgres://bob@db/Shop\r\n" + password + "\r\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := testkit.Must(home.At(t.TempDir()))
+			said, err := run(t, h, c.wishes, c.answers)
+			testkit.Check(err)
+			for path, text := range contents(h) {
+				if strings.Contains(text+said, "Tiger9") {
+					t.Errorf("%s has %q, and it said %q", path, text, said)
+				}
+			}
+			extract := testkit.Must(params.LoadExtract(h.Dir, h.ParamFile("eshop"), "eshop"))
+			login := testkit.Must(credentials.Store{FS: h.FS, Dir: h.Path("dircrd")}.Resolve(extract.Login))
+			testkit.Equal(t, []string{"postgres://bob@db/Shop", "bob", password}, []string{login.URL, login.User, login.Password})
+		})
+	}
+}
+
+func TestASecondPipelineOverwritesNothing(t *testing.T) {
+	h := testkit.Must(home.At(t.TempDir()))
+	wishes := Wishes{Source: "postgres://u:p@a,b/shop", Tables: `sales.*, hr."Pay, gross"`, Target: "/lake/a b"}
+	testkit.Must(run(t, h, wishes, ""))
+	first := contents(h)
+	_, err := run(t, h, wishes, "")
+	testkit.ErrorHas(t, err, "eshop.prm already exists; nothing was written")
+	testkit.Equal(t, first, contents(h))
+
+	wishes.Name = "Other"
+	testkit.Must(run(t, h, wishes, ""))
+	for path, text := range contents(h) {
+		if before, existed := first[path]; existed && before != text && !strings.HasPrefix(path, "dircrd") {
+			t.Errorf("%s has changed", path)
+		}
+		if faults := shell.CheckScript(path, text); strings.HasSuffix(path, ".oby") && faults != nil {
+			t.Error(faults)
+		}
+	}
+	testkit.Equal(t, "./dirdat/ab", testkit.Must(params.LoadExtract(h.Dir, h.ParamFile("eother"), "eother")).Trail)
+	if text := contents(h)["dirprm/rother.properties"]; !strings.Contains(text, "pathMappingTemplate=/lake/a b/${") {
+		t.Error(text)
+	}
+}
+
+func TestABadAnswerWritesNothing(t *testing.T) {
+	const source = "postgres://u@db/shop"
+	for want, wishes := range map[string]Wishes{
+		"a source is needed":           {},
+		"no database that this":        {Source: "mysql://u:Tiger9@db/shop"},
+		"give postgres://user@host":    {Source: "host=db password=Tiger9"},
+		"the source is not a URL":      {Source: "postgres://u:Tiger9/x@db/shop"},
+		"a second secret":              {Source: source + "?sslpassword=Tiger9"},
+		"there is no SQLite file":      {Source: "sqlite:missing.db"},
+		"does not name tables":         {Source: source, Tables: "a.b.c.d"},
+		"only to a folder":             {Source: source, Target: "s3://bucket"},
+		"which a path template cannot": {Source: source, Target: "/${x}"},
+		"cannot name a pipeline":       {Source: source, Name: "../x"},
+		"--port needs a number":        {Source: source, Port: 70000},
+		"needs a source with a user":   {Source: "postgres://db/shop", AskPassword: true},
+	} {
+		h := testkit.Must(home.At(t.TempDir()))
+		_, err := run(t, h, wishes, "")
+		if testkit.ErrorHas(t, err, want); strings.Contains(err.Error(), "Tiger9") || len(testkit.Must(os.ReadDir(h.Dir))) > 0 {
+			t.Errorf("%v left %v", err, contents(h))
+		}
+	}
+}
