@@ -66,7 +66,7 @@ func (r *reader) shellAction(a *Args, repeated bool) *ShellAction {
 		first.rest = []*argument{items[0].Argument}
 	}
 	shell := &ShellAction{Command: first.command(want)}
-	for _, entry := range entries(items[1:]) {
+	for _, entry := range entries(items[1:], 2) {
 		if len(entry) < 2 || entry[0].word() != "VAR" {
 			r.malformed(placeOf(entry[0].Pos), "SHELL needs VAR $name = expression here")
 			continue

@@ -58,8 +58,8 @@ func (r *reader) expression(items []*item) *expr.Node {
 }
 
 // entries cuts a list of name = expression at its commas, and also where a name and = follow a whole expression,
-// since users leave the commas out.
-func entries(items []*item) [][]*item {
+// since users leave the commas out. In each entry, the = follows that many words.
+func entries(items []*item, words int) [][]*item {
 	const operators = `+-*/\<>!`
 	joins := func(i *item, edge func(string, string) string) bool {
 		word := i.word()
@@ -67,10 +67,10 @@ func entries(items []*item) [][]*item {
 	}
 	var all [][]*item
 	for i, next := range items {
-		named := i+1 < len(items) && items[i+1].Symbol == "=" && next.word() != "" && !joins(next, strings.Trim)
+		named := i+words < len(items) && items[i+words].Symbol == "=" && next.word() != "" && !joins(next, strings.Trim)
 		switch {
 		case next.Symbol == ",":
-		case i == 0 || items[i-1].Symbol == "," || named && !joins(items[i-1], strings.TrimRight) && items[i-1].word() != "VAR":
+		case i == 0 || items[i-1].Symbol == "," || named && !joins(items[i-1], strings.TrimRight):
 			all = append(all, []*item{next})
 		default:
 			all[len(all)-1] = append(all[len(all)-1], next)
@@ -105,7 +105,7 @@ func (c *clauseReader) assign(list []Assignment, entry []*item, form string) []A
 
 func (c *clauseReader) columnMap() {
 	columns := &ColumnMap{}
-	for _, entry := range entries(c.a.items("([USEDEFAULTS,] column = expression, …)")) {
+	for _, entry := range entries(c.a.items("([USEDEFAULTS,] column = expression, …)"), 1) {
 		if len(entry) == 1 && entry[0].word() == "USEDEFAULTS" {
 			columns.UseDefaults = true
 		} else {
@@ -116,7 +116,7 @@ func (c *clauseReader) columnMap() {
 }
 
 func (c *clauseReader) tokens() {
-	for _, entry := range entries(c.a.items("(name = expression, …)")) {
+	for _, entry := range entries(c.a.items("(name = expression, …)"), 1) {
 		c.rule.Tokens = c.assign(c.rule.Tokens, entry, "name = expression")
 	}
 }

@@ -29,7 +29,7 @@ func (f *Frame) order(a, b change.Value, csn bool) (order int, ok bool) {
 	if a.Kind == change.Int && b.Kind == change.Int {
 		return cmp.Compare(a.Int(), b.Int()), true
 	}
-	if csn {
+	if csn && (isHalved(a) || isHalved(b)) {
 		if order, ok = change.CompareCSN(f.text(a).Data, f.text(b).Data); ok {
 			return order, true
 		}
@@ -63,6 +63,9 @@ func (f *Frame) order(a, b change.Value, csn bool) (order int, ok bool) {
 	}
 	return 0, false
 }
+
+// isHalved reports whether v may be a CSN in PostgreSQL's form. Any other is a plain number.
+func isHalved(v change.Value) bool { return v.Kind == change.Text && bytes.IndexByte(v.Data, '/') > 0 }
 
 func (f *Frame) orderNumbers(a, b change.Value) (order int, ok bool) {
 	x, okA := f.number(a)

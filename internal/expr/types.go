@@ -103,7 +103,12 @@ func combined(r, s Result, bounds func(w1, s1, w2, s2 int32) (whole, scale int32
 	if !bounded1 || !bounded2 {
 		return ResultOf(decimalType)
 	}
-	return numberResult(bounds(w1, s1, w2, s2))
+	whole, scale := bounds(w1, s1, w2, s2)
+	// Integers stay integers, as in SQL. The rare result beyond 64 bits is a decimal, which a target refuses or holds exactly.
+	if whole > smallDigits && r.declared.Kind == change.Int && s.declared.Kind == change.Int {
+		return ResultOf(change.Type{Kind: change.Int, Size: 64})
+	}
+	return numberResult(whole, scale)
 }
 
 // Convert gives v the kind of a column's type, where that loses nothing. Any other value is left for the target to judge.

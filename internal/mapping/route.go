@@ -70,6 +70,9 @@ func (r *Route) Unchanged() bool {
 // EventOnly reports whether the route is a TABLE in a replicat, whose outcomes never have records.
 func (r *Route) EventOnly() bool { return r.latest.rule.EventOnly }
 
+// Duplicate reports whether an earlier route leads to the same target, and takes the truncates, resets and DDL there.
+func (r *Route) Duplicate() bool { return r.deciders == nil && r.latest.rule.Applies() }
+
 // Rule returns the statement that the route comes from. Of several, it is the last that passed a row or failed on one.
 func (r *Route) Rule() *params.TableRule { return r.latest.rule }
 

@@ -47,6 +47,10 @@ func (s *statement) compileTrimming(target *change.Table) error {
 	if rule.CompressUpdates == params.Yes {
 		s.afterUpdate, faults[2] = newColumnSet(target, &params.BeforeColumns{Changed: true})
 	}
+	// A computed column, such as the time of the commit, can be the same in both images and still be new to the target.
+	for i := 0; s.afterUpdate != nil && i < len(s.outputs); i++ {
+		s.afterUpdate.always[i] = s.afterUpdate.always[i] || s.outputs[i].program != nil
+	}
 	return errors.Join(faults[:]...)
 }
 
