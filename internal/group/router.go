@@ -41,10 +41,14 @@ type Result struct {
 	Discard string
 
 	event *mapping.Event
+	// duplicate says that an earlier route has the same target, and answers for its truncates.
+	duplicate bool
 }
 
 // Dropped reports whether the route has left the record out, and no event or error says why.
-func (r *Result) Dropped() bool { return len(r.Records) == 0 && r.Failure == nil && r.event == nil }
+func (r *Result) Dropped() bool {
+	return len(r.Records) == 0 && r.Failure == nil && r.event == nil && !r.duplicate
+}
 
 // EndTransaction returns what the transaction's events have asked for.
 func (r *Router) EndTransaction() Aftermath {
@@ -65,7 +69,7 @@ func (r *Router) Route(ctx context.Context, routes []*mapping.Route, record *cha
 		if err != nil && !message.IsRowError(err) {
 			return nil, err
 		}
-		results, eventful = append(results, Result{Records: outcome.Records, Failure: err, event: outcome.Event}), eventful || outcome.Event != nil
+		results, eventful = append(results, Result{Records: outcome.Records, Failure: err, event: outcome.Event, duplicate: route.Duplicate()}), eventful || outcome.Event != nil
 	}
 	if len(routes) == 0 {
 		outcome := r.Mapping.Unmapped(record)
