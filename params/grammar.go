@@ -25,19 +25,6 @@ type argument struct {
 	List    *list  `parser:"| @@"`
 }
 
-// A list is whatever stands between parentheses: columns, options, pairs or an expression.
-type list struct {
-	Items []*item     `parser:"'(':Symbol @@*"`
-	Close lexer.Token `parser:"@')':Symbol"`
-}
-
-// An item keeps the commas of a list, which an expression needs.
-type item struct {
-	Pos      lexer.Position
-	Symbol   string    `parser:"  @( ',':Symbol | '=':Symbol )"`
-	Argument *argument `parser:"| @@"`
-}
-
 const (
 	wordToken    lexer.TokenType = lexer.EOF - 1 - iota // bare, with any "quoted" parts
 	literalToken                                        // '…'
