@@ -163,7 +163,11 @@ func (r *Report) judgeGroup(g survey.Group) {
 		return
 	}
 	verdict, limit := r.thresholds.Lag.judge(g.CurrentLag())
-	problem(verdict, "lags by %v, more than %v", g.CurrentLag().Round(time.Second), limit)
+	reason := ""
+	if g.Activity.Load != nil {
+		reason = ", while it loads tables"
+	}
+	problem(verdict, "lags by %v, more than %v%s", g.CurrentLag().Round(time.Second), limit, reason)
 	verdict, limit = r.thresholds.Checkpoint.judge(r.checkpointAge(g))
 	problem(verdict, "has taken no checkpoint for %v, more than %v", r.checkpointAge(g).Round(time.Second), limit)
 }

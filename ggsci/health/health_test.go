@@ -58,6 +58,7 @@ func TestVerdicts(t *testing.T) {
 		{want: "CRITICAL - REPLICAT R1 lags by 1h0m0s, more than 5m0s", edit: func(g *survey.Group) { g.Activity.Progress = control.Progress{RecordTime: noon, Lag: time.Hour} }},
 		{want: "CRITICAL - REPLICAT R1 has taken no checkpoint for 6m0s, more than 5m0s", edit: func(g *survey.Group) { g.Checkpointed = noon.Add(-6 * time.Minute) }},
 		{want: well, edit: func(g *survey.Group) { g.Checkpointed, g.Run.Started = noon.Add(-time.Hour), noon }},
+		{want: "WARNING - REPLICAT R1 lags by 2m0s, more than 1m0s, while it loads tables", edit: func(g *survey.Group) { g.Lag, g.Activity.Load = 2*time.Minute, &control.Load{} }},
 		{want: "CRITICAL - REPLICAT R1 does not answer", edit: func(g *survey.Group) { g.Silent = true }},
 		{want: "WARNING - REPLICAT R1 is retrying: disk full", edit: func(g *survey.Group) { g.Activity.Retrying = "disk full" }},
 		{want: "WARNING - REPLICAT R1 is suspended until SEND R1, RESUME", edit: func(g *survey.Group) { g.Activity.Suspended = true }},

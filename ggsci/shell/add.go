@@ -100,7 +100,7 @@ func (add *addition) settle(a *params.Args) action {
 	switch p.checkConsistent(a); {
 	case a.Faulty():
 	case p.misfit(&add.Group) != "":
-		a.Fail(p.misfit(&add.Group))
+		a.Decline(p.misfit(&add.Group))
 	case p.hasRBA && !p.hasSeqno:
 		a.Fail("EXTRBA needs EXTSEQNO, which names the file that it lies in")
 	case add.Task:
@@ -130,7 +130,7 @@ func (add *addition) run(ctx context.Context, s *Shell) error {
 	}
 	s.out.outcome(&add.Group, reply.Added, "%s added.", add.Kind.Program())
 	if begin := add.Capture.SkipBefore; !begin.IsZero() && begin.Before(add.Added) {
-		s.out.warn("The database keeps its log for an extract only from REGISTER EXTRACT on, so nothing earlier is captured; INITIALLOAD loads the rows that exist")
+		s.out.warn("Past changes are captured only as far as the database has kept them for this extract, as it does from REGISTER EXTRACT on; INITIALLOAD loads the rows that exist")
 	}
 	return nil
 }

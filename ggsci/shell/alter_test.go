@@ -103,7 +103,7 @@ func TestAlterNeverSendsAnExtractBackToALogThatIsGone(t *testing.T) {
 
 func TestAddAtATimeOrAPositionInTheLog(t *testing.T) {
 	d := newDesk(t, "")
-	d.want("add extract e1 tranlog begin 2024-05-01", "EXTRACT added.", "WARNING: The database keeps its log for an extract only from REGISTER EXTRACT on…")
+	d.want("add extract e1 tranlog begin 2024-05-01", "EXTRACT added.", "WARNING: Past changes are captured only as far as…")
 	day := time.Date(2024, 5, 1, 0, 0, 0, 0, time.Local)
 	testkit.Equal(t, dirchk.Capture{Begin: day, SkipBefore: day}, d.status("e1").Capture)
 	d.do("add extract e2 tranlog scn 880012 params dirprm/e2.prm", "add extract p1 extfilesource dirdat/ld", "add replicat r1 extfile dirdat/ld")

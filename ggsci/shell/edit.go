@@ -54,20 +54,22 @@ func (s *Shell) edit(ctx context.Context, path string) error {
 		return fmt.Errorf("cannot create the parameter file: %w", err)
 	}
 	saved, err := s.runEditor(ctx, path)
-	switch {
-	case !saved && isNew:
+	if isNew && !saved {
 		err = errors.Join(err, os.Remove(path))
-		fallthrough
-	case !saved:
-		if err == nil {
-			s.out.record(reply.AFile, path, reply.Unchanged)
-			s.out.line("Nothing was saved.")
-		}
-		return err
+	}
+	switch {
 	case err != nil:
 		return err
+	case !saved:
+		s.out.record(reply.AFile, path, reply.Unchanged)
+		s.out.line("Nothing was saved.")
+		return nil
 	}
-	s.out.record(reply.AFile, path, reply.Altered)
+	if s.out.record(reply.AFile, path, reply.Altered); isNew {
+		if err := s.offerProperties(path); err != nil {
+			return err
+		}
+	}
 	for !s.passesCheck(path) {
 		again := false
 		if s.keyboard != nil && s.script == nil {
@@ -129,6 +131,20 @@ func (s *Shell) offerTemplate(path string) (created bool, _ error) {
 	return true, errors.Join(err, file.Close(), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
 }
 
+// offerProperties creates the properties file that a new replicat's template names, if it still does.
+func (s *Shell) offerProperties(paramFile string) error {
+	properties := "dirprm/" + stem(paramFile) + ".properties"
+	if text, err := params.ReadText(paramFile); err != nil || !strings.Contains(text, "property="+properties) {
+		return err
+	}
+	created, err := s.offerTemplate(s.home.Path(properties))
+	if created && err == nil {
+		s.out.record(reply.AFile, s.home.Path(properties), reply.Added)
+		s.out.line("Wrote %s, for Parquet files in dirout. EDIT PARAMS %[1]s changes it.", properties)
+	}
+	return err
+}
+
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 // template picks the sample by the group's kind. People write the file before they add the group, and then its name is
@@ -164,5 +180,5 @@ func (s *Shell) template(path string) string {
 
 func sample(kind string) string {
 	text, _ := dirprm.Samples.ReadFile(kind + ".prm") // there is one for each kind of process
-	return regexp.MustCompile(`Copy this file to \S+,`).ReplaceAllString(string(text), "Save this file,")
+	return regexp.MustCompile(`Copy this file to .*, then`).ReplaceAllString(string(text), "Save this file, then")
 }

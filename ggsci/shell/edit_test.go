@@ -23,7 +23,7 @@ func TestEditStartsFromATemplateThatFitsTheGroup(t *testing.T) {
 	d := newDesk(t, "")
 	d.want("edit params e1", "ERROR: EDIT PARAMS needs a terminal…")
 	d.do("add extract ship exttrailsource dirdat/k1", "add rmttrail dirdat/m1 extract ship", "set editor touch")
-	d.do("edit params ship", "edit param mgr", "edit params e1", "edit params r1", "edit params dirprm/r1.properties")
+	d.do("edit params ship", "edit param mgr", "edit params e1", "edit params r1")
 	pump := testkit.Must(params.LoadPump(d.home.Dir, d.home.ParamFile("ship"), "ship"))
 	testkit.Equal(t, "./dirdat/m1", pump.Trail)
 	testkit.Must(params.LoadExtract(d.home.Dir, d.home.ParamFile("e1"), "e1"))

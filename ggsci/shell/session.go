@@ -43,7 +43,7 @@ func readLogin(a *params.Args) action {
 		a.Options(options)
 	}
 	if a.CheckLogin(&login); !databaseURL.MatchString(login.URL) && !a.Faulty() {
-		a.Fail("DBLOGIN needs SOURCEDB and a URL, as in DBLOGIN SOURCEDB postgres://host/database USERIDALIAS alias")
+		a.Decline("DBLOGIN needs SOURCEDB and a URL, as in DBLOGIN SOURCEDB postgres://host/database USERIDALIAS alias")
 	}
 	return func(ctx context.Context, s *Shell) (err error) {
 		// A line that comes back from the history has the mask where its password was.

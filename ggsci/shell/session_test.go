@@ -78,7 +78,7 @@ func TestTrandata(t *testing.T) {
 	}
 	d.want("add trandata orders", `ERROR: ADD TRANDATA needs a table's name but found "orders"; write it with its schema…`)
 	d.want("add schematrandata sales.*", `ERROR: ADD SCHEMATRANDATA needs a schema's name…`)
-	d.want("add trandata sales.* cols (a, b)", "WARNING: COLS in ADD TRANDATA …acts as ALLCOLS.", "sales.customer is logged, whole rows: true.", "sales.orders…")
+	d.want("add trandata sales.* cols (a, b)", "WARNING: COLS acts as ALLCOLS here…", "sales.customer is logged, whole rows: true.", "sales.orders…")
 }
 
 func TestRegister(t *testing.T) {

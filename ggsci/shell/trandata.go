@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"trailgate/dirdat/change"
-	"trailgate/extract/source"
 	"trailgate/ggsci/shell/reply"
 	"trailgate/params"
 )
@@ -52,30 +51,29 @@ var (
 )
 
 func (scope trandataScope) readAdd(a *params.Args) action {
-	tables, allColumns := namedTables(scope(a)), false
+	tables, allColumns, someColumns := namedTables(scope(a)), false, false
 	a.Options(params.Options{
 		"ALLCOLS":          func() { allColumns = true },
 		"NOSCHEDULINGCOLS": func() {}, // without ALLCOLS only the key is logged anyway
 		"PREPARECSN":       func() { a.NoEffect("a load finds its own position"); a.Keyword("WAIT", "LOCK", "NOWAIT", "NONE") },
 		"NOKEY":            func() { a.NoEffect("the key is always logged") },
-		"COLS": func() {
-			a.NoEffect("a database logs either the key or the whole row, so this acts as ALLCOLS")
-			a.SkipList()
-			allColumns = true
-		},
+		"COLS":             func() { someColumns = true; a.SkipList() },
 	})
-	return onTables(tables, func(ctx context.Context, db source.Admin) ([]string, error) {
-		return db.AddTrandata(ctx, tables, allColumns)
+	return onTables(tables, func(ctx context.Context, s *Shell) ([]string, error) {
+		if someColumns && !allColumns {
+			s.out.warn("COLS acts as ALLCOLS here: a database logs either the key or the whole row")
+		}
+		return s.session.AddTrandata(ctx, tables, allColumns || someColumns)
 	})
 }
 
 func (scope trandataScope) readInfo(a *params.Args) action {
 	tables := namedTables(scope(a))
-	return onTables(tables, func(ctx context.Context, db source.Admin) ([]string, error) { return db.InfoTrandata(ctx, tables) })
+	return onTables(tables, func(ctx context.Context, s *Shell) ([]string, error) { return s.session.InfoTrandata(ctx, tables) })
 }
 
 // onTables is the action of a command that fails if no table matches.
-func onTables(tables namedTables, do func(context.Context, source.Admin) ([]string, error)) action {
+func onTables(tables namedTables, do func(context.Context, *Shell) ([]string, error)) action {
 	return loggedIn(func(ctx context.Context, s *Shell) error {
 		found, err := s.session.Tables(ctx, tables)
 		if err != nil {
@@ -84,7 +82,7 @@ func onTables(tables namedTables, do func(context.Context, source.Admin) ([]stri
 			return errNoTables
 		}
 		s.listTables(found)
-		sentences, err := do(ctx, s.session)
+		sentences, err := do(ctx, s)
 		s.out.sentences(sentences)
 		return err
 	})

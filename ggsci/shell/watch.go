@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// leavingKeys are q, Ctrl-C and Ctrl-D.
-	leavingKeys = "qQ\x03\x04"
+	interruptKey = "\x03"
+	// leavingKeys are q, Ctrl-D and Ctrl-C.
+	leavingKeys = "qQ\x04" + interruptKey
 	// redrawEvery is how soon the view follows a window that changes its size.
 	redrawEvery = 200 * time.Millisecond
 	// textWidth is that of a view which is not on a terminal.
@@ -123,6 +124,8 @@ func (v *vigil) display(ctx context.Context, s *Shell) (err error) {
 		}
 		keys, err := display.Keys(min(v.untilNext(), redrawEvery))
 		switch s.leaving = terminated.Err() != nil; {
+		case strings.Contains(keys, interruptKey) && len(s.obeying) > 0:
+			return context.Canceled // as with any command, it ends the obey file too
 		case s.leaving, strings.ContainsAny(keys, leavingKeys), keys == "\x1b", errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

@@ -46,8 +46,8 @@ func (b *Board) Add(sample Sample) {
 		if g.Answered && before.Answered && g.PID == before.PID && g.Operations > before.Operations {
 			rate = float64(g.Operations-before.Operations) / sample.Taken.Sub(b.latest.Taken).Seconds()
 		}
-		trend := append(b.trends[g.Name], rate)
-		trends[g.Name] = trend[max(len(trend)-longestTrend, 0):]
+		trend := b.trends[g.Name]
+		trends[g.Name] = append(trend[max(len(trend)+1-longestTrend, 0):], rate)
 	}
 	b.latest, b.trends = sample, trends
 }
