@@ -119,6 +119,14 @@ func (a *Args) Fail(text string) {
 	a.failed, a.rest = true, nil
 }
 
+// Decline is Fail for a statement that is well formed, but cannot be honoured.
+func (a *Args) Decline(text string) {
+	if !a.failed {
+		a.found.refuse(a.at, text)
+	}
+	a.failed, a.rest = true, nil
+}
+
 // NotBuilt refuses the last keyword as not supported in this release.
 func (a *Args) NotBuilt() { a.refuse(a.qualifiedSubject() + " " + NotBuilt) }
 

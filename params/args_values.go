@@ -1,6 +1,7 @@
 package params
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -53,29 +54,38 @@ func (a *Args) number(want string, least, most int) int {
 }
 
 // Path takes the path of a file or directory.
-func (a *Args) Path() string {
-	word, _ := a.value("a path", func(word string) (bool, string) {
-		return strings.Contains(word, `\`), `; write it with / in place of \`
-	})
-	return unquote(word)
+func (a *Args) Path() string { return a.slashed(a.Text("a path")) }
+
+// slashed refuses a path that was written for Windows.
+func (a *Args) slashed(path string) string {
+	if strings.Contains(path, `\`) {
+		a.Decline(a.subject + ` has a path for Windows; write it with / in place of \`)
+	}
+	return path
 }
 
 // Trail takes the path of one trail.
 func (a *Args) Trail() string {
 	word, _ := a.value("the path of a trail", func(word string) (bool, string) {
 		path := unquote(word)
-		if strings.Contains(path, `\`) {
-			return true, `; write it with / in place of \`
-		}
 		last := path[strings.LastIndex(path, "/")+1:]
 		return strings.Trim(last, ".") == "" || strings.ContainsAny(last, "*?"), "; write it as ./dirdat/aa"
 	})
-	return unquote(word)
+	return a.slashed(unquote(word))
 }
 
 // TableName takes the name of a table, which may hold wildcards.
 func (a *Args) TableName() Name {
 	var name Name
+	// GoldenGate takes the schema of the login for a name that has none.
+	if parts, _ := parseNameParts(a.Peek(0)); len(parts) == 1 && a.inFile {
+		a.Decline(fmt.Sprintf("%s needs a table's name but found %s; %v", a.subject, a.take().describe(), errNoSchema))
+		return name
+	}
+	if word := a.Peek(0); a.inFile && word != "" && strings.IndexByte("[`", word[0]) >= 0 {
+		a.Decline("a name in brackets or backticks is refused: " + a.take().describe() + " is written with double quotes around each part")
+		return name
+	}
 	a.value("a table's name", func(word string) (bool, string) {
 		var err error
 		if name, err = ParseName(word); err != nil {
@@ -109,7 +119,7 @@ func (a *Args) Time() time.Time {
 	var at time.Time
 	_, ok := a.value("NOW or a time", func(word string) (bool, string) {
 		text := strings.Replace(strings.ToUpper(unquote(word)), "T", " ", 1) + clock
-		for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02 15:04Z07:00", time.DateTime + "Z07:00"} {
+		for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02 15:04Z07:00", time.DateTime + "Z07:00", "2006-01-02:15:04:05"} {
 			var err error
 			if at, err = time.ParseInLocation(layout, text, time.Local); err == nil {
 				return false, ""
@@ -162,7 +172,7 @@ func (a *Args) Password() string {
 func (a *Args) User() string {
 	if a.More() && a.rest[0].Secret != "" {
 		a.take()
-		a.Fail(a.subject + " does not take user/password; write the user, then PASSWORD and the password")
+		a.Decline(a.subject + " does not take user/password; write the user, then PASSWORD and the password")
 	}
 	return a.Text("a user's name")
 }
@@ -183,8 +193,9 @@ func (a *Args) LoginOptions(login *Login) Options {
 		"PASSWORD":    func() { login.Password = a.Password() },
 		"USERIDALIAS": func() { login.Alias = a.Text("an alias") },
 		"DOMAIN":      func() { login.Domain = a.Text("a domain") },
-		"SYSDBA":      a.NotBuilt,
-		"ENCRYPTKEY":  encrypted, "AES128": encrypted, "AES192": encrypted, "AES256": encrypted, "BLOWFISH": encrypted,
+		"SYSDBA":      a.NotBuilt, "THREADS": a.NotBuilt, "SQLID": a.NotBuilt, "NOEXTATTR": a.NotBuilt,
+		"SESSIONCHARSET": func() { a.Refuse("the session always uses UTF-8; remove it") },
+		"ENCRYPTKEY":     encrypted, "AES128": encrypted, "AES192": encrypted, "AES256": encrypted, "BLOWFISH": encrypted,
 	}
 }
 

@@ -57,6 +57,7 @@ func languageParameters() []word {
 		honoured("CMDTRACE [ON|OFF|DETAIL]", "Shows in the report what each call of a macro below it expands to.", (*reader).cmdTrace),
 		honoured("SETENV (name = value)", "Sets an environment variable, for the lines below it and for the process. Repeatable.", (*reader).setEnv),
 		honoured("GETENV (name)", "Prints an environment variable in the report, unless it is a secret. Repeatable.", (*reader).getEnv),
+		refused("COMMAND program …", "Starts the Java agent.", "this file is for the monitoring agent, which Trailgate does not have; remove the file"),
 		refused("DEFSFILE file", "Names the output of DEFGEN.", "this file is for DEFGEN, a step that is not needed, since each trail file describes its own tables"),
 	}
 }
@@ -100,6 +101,8 @@ func groupParameters() []word {
 		refused("SESSIONCHARSET|TRAILCHARSET|TRAILCHARSETASCII|TRAILCHARSETEBCDIC|ASCIITOEBCDIC|EBCDICTOASCII|NOCHARSETCONVERSION|NOBINARYCHARS …", "Converts text.", exactValues),
 		refused("NODISCARDFILE", "Writes no discard file.", "a discarded record is always shown somewhere; remove it"),
 		notBuilt("MAXDISCARDRECS|ABORTDISCARDRECS n", "Limits the records in the discard file.").meanwhile("bound the file with MEGABYTES in DISCARDFILE"),
+		noEffect("GETUPDATEAFTERS", "Passes the after images of updates.", alwaysSo),
+		refused("IGNOREUPDATEAFTERS", "Drops the after images of updates.", "an update always has its new values; to drop updates, write IGNOREUPDATES"),
 		notBuilt("EXCLUDETAG tag", "Drops changes by their tag."),
 		notBuilt("DDLSUBST 'old' WITH 'new'", "Rewrites the text of DDL."),
 		notBuilt("PARTITION|PARTITIONEXCLUDE|EXCLUDEHIDDENCOLUMNS|PROCEDURE …", "Selects partitions, hidden columns or calls of procedures."),

@@ -30,6 +30,7 @@ func extractParameters() []word {
 		honoured("EXTFILE"+batchFileOptions, "Names the files that a batch run writes. They are numbered like a trail's.", (*reader).batchOutput),
 		honoured("RMTFILE"+batchFileOptions, "Names the files that a batch run writes in the home of RMTHOST.", (*reader).batchOutput),
 
+		refused("NOUSERID", "Captures downstream, with no login to the source.", "the log is read through the source database; name it in SOURCEDB"),
 		notBuilt("RMTTRAIL trail", "Sends to another home with no pump.").meanwhile(usePump),
 		noEffect("FETCHUSERID|FETCHUSERIDALIAS login [, PASSWORD password]", "Logs in to fetch columns.", notFetched),
 		withOptions("TRANLOGOPTIONS option, …", "Tunes the reading of the log.",
@@ -71,6 +72,6 @@ func pumpParameters() []word {
 		noEffect("SOURCEDEFS file", "Says where definitions come from. OVERRIDE is refused.", "each trail file describes its own tables").readBy((*reader).definitions),
 		noEffect("SEQUENCE sequence;", "Sends sequences.", "no trail holds sequences"),
 		noEffect("UPDATERECORDFORMAT FULL|COMPACT", "Puts both images of an update in one record.", "both images are always in one record"),
-		noEffect("PURGEOLDEXTRACTS", "Deletes trail files that have been read.", onlyManagerPurges),
+		noEffect("PURGEOLDEXTRACTS [trail]", "Deletes trail files that have been read.", onlyManagerPurges),
 	}
 }

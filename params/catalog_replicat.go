@@ -24,8 +24,12 @@ func replicatParameters() []word {
 		noEffect("COMMIT_SERIALIZATION|COORDSTATINTERVAL|COORDTIMER|USEDEDICATEDCOORDINATIONTHREAD [value]", "Tunes the threads of a replicat.", "one thread applies the trail, in order"),
 		noEffect("MAXSQLSTATEMENTS|SQLDUPERR|RETRYDELAY|TRANSACTIONTIMEOUT|SHOWSYNTAX [value]", "Tunes the SQL of a replicat.", databasesOnly),
 		noEffect("DYNSQL|NODYNSQL|CHECKSEQUENCEVALUE|NOCHECKSEQUENCEVALUE|HAVEUDTWITHNCHAR|VARWIDTHNCHAR|NOVARWIDTHNCHAR", "Tunes the SQL of a replicat.", databasesOnly),
+		noEffect("INSERTAPPEND|NOINSERTAPPEND|MAPINVISIBLECOLUMNS|MAPALLCOLUMNS|CHECKOPCOMPLETE", "Tunes the SQL of a replicat.", databasesOnly),
+		noEffect("FILTERDUPS|NOFILTERDUPS", "Handles records that arrive out of order.", "a trail is in the order of its commits"),
+		refused("NOMAPINVISIBLECOLUMNS|NOMAPALLCOLUMNS", "Leaves some columns out of the default mapping.", "name the columns to drop with COLSEXCEPT"),
+		refused("USEDATEPREFIX|USETIMEPREFIX|USETIMESTAMPPREFIX|Y2KCENTURYADJUSTMENT|NOY2KCENTURYADJUSTMENT", "Rewrites dates and times.", exactValues),
 		noEffect("REPFETCHEDCOLOPTIONS option, …", "Sets the response to a fetch that failed.", "no trail holds fetched rows"),
-		noEffect("PURGEOLDEXTRACTS", "Deletes trail files that have been read.", onlyManagerPurges),
+		noEffect("PURGEOLDEXTRACTS [trail]", "Deletes trail files that have been read.", onlyManagerPurges),
 		refused("PRESERVETARGETTIMEZONE", "Reads times in the zone of the target.", exactValues),
 		refused("BULKLOAD|GENLOADFILES …", "Loads through a database's own loader.", useLoad),
 	}

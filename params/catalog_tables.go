@@ -59,10 +59,10 @@ func replicatTableParameters() []word {
 		honoured("INSERTUPDATES|NOINSERTUPDATES|INSERTDELETES|NOINSERTDELETES", "Applies updates, or deletes, as inserts, for the statements below it.", (*reader).toggle),
 		honoured("UPDATEINSERTS|NOUPDATEINSERTS|UPDATEDELETES|NOUPDATEDELETES", "Applies inserts, or deletes, as updates, for the statements below it.", (*reader).toggle),
 		honoured("GETUPDATEBEFORES|IGNOREUPDATEBEFORES", "Gives the before image a row of its own where an update becomes an insert, for the statements below it.", (*reader).toggle),
-		noEffect("DDLERROR code IGNORE|DISCARD|ABEND [RETRYOP MAXRETRIES n]", "Sets the response to an error in DDL.", "a replicat that writes files runs no DDL"),
+		noEffect("DDLERROR code IGNORE|DISCARD|ABEND [RETRYOP MAXRETRIES n] [INCLUDE|EXCLUDE …]", "Sets the response to an error in DDL.", "a replicat that writes files runs no DDL"),
 		noEffect("INSERTMISSINGUPDATES|NOINSERTMISSINGUPDATES", "Inserts the row that an update does not find.", "files are only appended to, so no update looks for its row"),
 		noEffect("OVERRIDEDUPS|NOOVERRIDEDUPS", "Overwrites a duplicate row.", onlyAppended),
-		noEffect("HANDLECOLLISIONS|NOHANDLECOLLISIONS", "Tolerates duplicate and missing rows.", onlyAppended),
+		noEffect("HANDLECOLLISIONS|NOHANDLECOLLISIONS [THREADS (…)]", "Tolerates duplicate and missing rows.", onlyAppended),
 	}
 }
 
@@ -97,6 +97,10 @@ var clauses = []word{
 	noEffect("INSERTAPPEND|NOINSERTAPPEND", "Hints at direct-path inserts.", "it is a hint to an Oracle target"),
 
 	refused("RESOLVECONFLICT (conflict, (name, resolution), …)", "Settles conflicts in a database target.", "files hold no current row to compare with; remove it, and settle conflicts where the files are read"),
+	noEffect("INSERTMISSINGUPDATES|NOINSERTMISSINGUPDATES|MAPINVISIBLECOLUMNS|MAPALLCOLUMNS", "Tunes the SQL for a database target.", databasesOnly),
+	noEffect("NOTRIMSPACES|NOTRIMVARSPACES", "Leaves spaces alone.", alwaysSo),
+	refused("TRIMSPACES|TRIMVARSPACES", "Alters spaces.", exactValues),
+	refused("NOMAPINVISIBLECOLUMNS|NOMAPALLCOLUMNS", "Leaves some columns out of the default mapping.", "name the columns to drop with COLSEXCEPT"),
 	refused("EXITPARAM 'text'", "Passes text to a user exit.", noPlugIns),
 	refused("FETCHMODCOLS|FETCHMODCOLSEXCEPT|FETCHBEFOREFILTER [(column, …)]", "Fetches columns that the log has, or ahead of a filter.", "FETCHCOLS reads what the log lacks, before any filter; write that, or log whole rows with ADD TRANDATA … ALLCOLS"),
 	refused("DEF|TARGETDEF template", "Names a definitions template.", "each trail file describes its own tables; remove it"),

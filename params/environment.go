@@ -23,28 +23,31 @@ var (
 	secretName = regexp.MustCompile(`(?i)PASS|PWD.|.PWD|(^|_)PW($|_)|SECRET|TOKEN|KEY|CRED|AUTH|CONNECTION_?STRING|DSN|SAS($|_)`)
 )
 
-// unwrap returns the words of the statement with any outer parentheses and commas dropped, and a blank between words.
+// unwrap returns the words of the statement without its outer parentheses, with a blank between words.
 func (a *Args) unwrap() string {
 	var words []string
-	var add func(*argument)
-	add = func(arg *argument) {
+	for _, arg := range a.rest {
 		if arg.List == nil {
-			words = append(words, arg.Word+arg.Literal+arg.Secret)
-			return
+			words = append(words, arg.text())
+			continue
 		}
 		for _, item := range arg.List.Items {
 			if item.Argument != nil {
-				add(item.Argument)
+				words = append(words, item.Argument.text())
 			} else {
 				words = append(words, item.Symbol)
 			}
 		}
 	}
-	for _, arg := range a.rest {
-		add(arg)
-	}
 	a.rest = nil
 	return strings.Join(words, " ")
+}
+
+func (arg *argument) text() string {
+	if arg.List != nil {
+		return "( )"
+	}
+	return arg.Word + arg.Literal + arg.Secret
 }
 
 func (r *reader) setEnv(a *Args) {
@@ -59,8 +62,8 @@ func (r *reader) setEnv(a *Args) {
 	case bare && placeholder.MatchString(value):
 		a.Fail("SETENV of " + name + " holds an unfilled blank; put a value in its place")
 		return
-	case bare && strings.ContainsAny(value, ` "'`):
-		a.Fail("SETENV of " + name + " takes one value; put it in double quotes if it holds a blank, a comma or =")
+	case bare && (strings.ContainsAny(value, `"'`) || strings.Contains(value, " ") && strings.ContainsAny(value, ",=(")):
+		a.Fail("SETENV of " + name + " takes one value; put it in double quotes if it holds a comma, a parenthesis or =")
 		return
 	}
 	r.run.Environment = append(r.run.Environment, Variable{Name: name, Value: unquote(value)})

@@ -35,7 +35,7 @@ func ExcerptOf(text string, fault Fault) Excerpt {
 }
 
 // loginWord also fits the slips that keep the scanner from seeing a password.
-var loginWord = regexp.MustCompile(`(?i)(?:^|[\s,])(?:\w*US?E?RID|USER|\w*PAS+W\w*|PASSORD|PASS|PWD)\b[ \t]*`)
+var loginWord = regexp.MustCompile(`(?i)(?:^|[\s,])(?:\w*US?E?RID|ASMUSER|\w*PAS+W\w*|PASSORD|PASS|PWD)\b[ \t]*`)
 
 func (src *source) excerpt(l *language, fault Fault) Excerpt {
 	if src.shown == nil {

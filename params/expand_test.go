@@ -148,7 +148,7 @@ func TestFaultsOfExpansion(t *testing.T) {
 		"OBEY dir":                                                      "g.prm:1:1: OBEY cannot read its file: /dir is not a regular file",
 		"DDL\nINCLUDE MAPPED":                                           `g.prm:2:1: this line looks like a clause of DDL`,
 		"SOURCEDB ?TG_UNSET USERID ${TG_NOR}":                           "g.prm:1:10: the variable ?TG_UNSET is not set|g.prm:1:27: the variable ${TG_NOR} is not set",
-		"SETENV (A)\nSETENV (A = b c)\nGETENV ()":                       "g.prm:1:1: SETENV needs|g.prm:2:1: SETENV of A takes one value|g.prm:3:1: GETENV needs",
+		"SETENV (A)\nSETENV (A = b, c)\nGETENV ()":                       "g.prm:1:1: SETENV needs|g.prm:2:1: SETENV of A takes one value|g.prm:3:1: GETENV needs",
 	} {
 		faults, _ := errors.AsType[Faults](read(extractFile, home, "g.prm", text, "g").conclude())
 		got, starts := strings.Split(strings.ReplaceAll(faults.Error(), home, ""), "\n"), strings.Split(want, "|")
@@ -191,7 +191,7 @@ func TestExpandedPasswordsAreNeverShown(t *testing.T) {
 	for _, text := range []string{
 		"CHECKPOINTSECS ?TG_PASSWORD", "?TG_PASSWORD", "TABLE ?TG_PASSWORD;", "#login (u, hunter2)", login + "#login (hunter2)", login + "#login (u, hunter2",
 		"USERID u PASSWORD ?hunter2", "USERID u hunter2", "USERID u, PASSWROD hunter2", "PASSWORD hunter2", "USERID u, PASSWORD ab hunter2",
-		"INCLUDE none\n#login (u, hunter2)", "USERID u/hunter2", "SETENV (DB_PASSWORD = a hunter2)", "# USERID u PASSWORD hunter2",
+		"INCLUDE none\n#login (u, hunter2)", "USERID u/hunter2", "SETENV (DB_PASSWORD = a, hunter2)", "# USERID u PASSWORD hunter2",
 	} {
 		checked := Check(home, "g.prm", text, ExtractRole, "")
 		for _, fault := range checked.Faults {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -138,13 +139,14 @@ func Suggest(word string, known []string) string {
 		return ""
 	}
 	word = strings.ToUpper(word)
-	best, least := "", len(word)/3+2
+	length := utf8.RuneCountInString(word)
+	best, least := "", length/3+2
 	for _, candidate := range known {
 		if distance := levenshtein.ComputeDistance(word, strings.ToUpper(candidate)); distance < least {
 			best, least = candidate, distance
 		}
 	}
-	if best == "" || least >= len(word) {
+	if best == "" || least >= length {
 		return ""
 	}
 	return "; did you mean " + best + "?"

@@ -106,7 +106,7 @@ func TestFaults(t *testing.T) {
 		{extractFile, "USERID u, PASSWORD AACAA AES128 ENCRYPTKEY k", "1:26: AES128 in USERID is refused"},
 		{extractFile, "USERID /", "1:1: USERID is refused: / asks"},
 		{extractFile, "SOURCEDB x USERID u USERIDALIAS a", "1:33: USERIDALIAS stands for a user and a password"},
-		{extractFile, `EXTTRAIL .\dirdat\aa`, `1:10: EXTTRAIL needs the path of a trail but found ".\\dirdat\\aa"; write it with /`},
+		{extractFile, `EXTTRAIL .\dirdat\aa`, "1:10: EXTTRAIL has a path for Windows; write it with /"},
 		{extractFile, "EXTTRAIL dirdat/", "1:10: EXTTRAIL needs the path of a trail"},
 		{extractFile, "EXTTRAIL aa\nEXTTRAIL bb", "2:1: a second EXTTRAIL " + NotBuilt},
 		{extractFile, "RMTHOST h, MGRPORT 1", "1:1: RMTHOST " + NotBuilt + " for an extract that captures changes; write an EXTTRAIL"},

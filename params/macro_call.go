@@ -73,7 +73,7 @@ func (s *scanner) expandCall(word string) bool {
 
 func (s *scanner) undefined(at int, name string) {
 	_, size, _ := splitArguments(s.rest()[at+len(name):])
-	s.hide(at+len(name), at+len(name)+size)
+	s.hideArguments(at+len(name), size)
 	var known []string
 	for _, key := range slices.Sorted(maps.Keys(s.language.macros)) {
 		known = append(known, s.language.macros[key].name)
@@ -91,6 +91,12 @@ func (s *scanner) undefined(at int, name string) {
 	}
 }
 
+// hideArguments is for a call that fails, since only its expansion would tell which of them is a password.
+func (s *scanner) hideArguments(at, size int) {
+	list := s.rest()[at : at+size]
+	s.hide(at+strings.IndexByte(list, '(')+1, at+len(strings.TrimSuffix(list, ")")))
+}
+
 const hashComment = `"#" starts a macro name; comments start with "--"`
 
 // call expands m, whose name lies from start to end in the rest of the text.
@@ -103,7 +109,7 @@ func (s *scanner) call(m *macro, start, end int) bool {
 		if !closed {
 			problem = `is called with a "(" that is never closed; add a ")"`
 		}
-		s.hide(end, end+size)
+		s.hideArguments(end, size)
 		s.fail(at, fmt.Sprintf("the macro %s, defined at %v, %s", m.name, m.place, problem))
 		return false
 	}

@@ -85,6 +85,8 @@ func MatchWildcard(pattern, text string) bool {
 	return strings.Trim(string(want[w:]), "*") == ""
 }
 
+var errNoSchema = errors.New("write it with its schema, as schema.table (the schema of SQLite is main)")
+
 // ParseName reads schema.table or catalog.schema.table.
 func ParseName(text string) (Name, error) {
 	parts, err := parseNameParts(text)
@@ -96,7 +98,7 @@ func ParseName(text string) (Name, error) {
 	case len(parts) == 3:
 		return Name{Catalog: parts[0], Schema: parts[1], Table: parts[2]}, nil
 	case len(parts) == 1:
-		return Name{}, errors.New("write it with its schema, as schema.table (the schema of SQLite is main)")
+		return Name{}, errNoSchema
 	}
 	return Name{}, errors.New("write schema.table or catalog.schema.table, with double quotes around a part that holds a dot")
 }

@@ -5,7 +5,11 @@ import "fmt"
 // A batch run is SOURCEISTABLE or SPECIALRUN. Either may stand below the lines that depend on it, so those lines are
 // judged once the whole file is read.
 
-func (r *reader) batchRun(*Args) { r.run.Batch = true }
+func (r *reader) batchRun(a *Args) {
+	if r.run.Batch = true; a.Accept("SELECTVIEW") {
+		a.Refuse("only tables are loaded; remove it")
+	}
+}
 
 func (r *reader) groupName(a *Args) {
 	if name := a.GroupName(); name != "" && r.group == "" {

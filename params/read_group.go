@@ -12,6 +12,9 @@ import (
 const defaultRemoteTimeout = time.Minute
 
 func (r *reader) sourceDB(a *Args) {
+	if next := a.Peek(0); next == "USERID" || next == "USERIDALIAS" {
+		a.Decline("SOURCEDB needs the URL of its database before " + next + ", such as postgres://host:5432/shop")
+	}
 	r.login.URL = a.Text("the URL of a database")
 	r.loginOptions(a)
 }
@@ -60,7 +63,7 @@ func propertiesPath(a *Args) string {
 	case !strings.EqualFold(key, "property") || unquote(file) == "":
 		a.Fail(fmt.Sprintf("SET needs %s but found %q", want, setting))
 	case strings.Contains(file, `\`):
-		a.Fail(`write the path of the properties file with / in place of \`)
+		a.Decline(`write the path of the properties file with / in place of \`)
 	}
 	return unquote(file)
 }

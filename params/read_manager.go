@@ -15,6 +15,11 @@ func (r *reader) managerPort(a *Args) {
 }
 
 func groupPattern(a *Args) GroupPattern {
+	if a.Accept("JAGENT", "PMSRVR") {
+		a.Refuse("Trailgate has no monitoring agent or server; remove this line")
+		a.rest = nil
+		return GroupPattern{}
+	}
 	groupType := a.Keyword(string(AnyGroup), string(ExtractGroup), string(ReplicatGroup))
 	return GroupPattern{Type: GroupType(groupType), Name: a.GroupName()}
 }
@@ -38,7 +43,7 @@ func (r *reader) autoRestart(a *Args) {
 func (r *reader) purgeOldExtracts(a *Args) {
 	rule := PurgeRule{Trails: a.Path(), MinKeepFiles: 1}
 	if strings.ContainsAny(path.Dir(rule.Trails), "*?") || strings.HasSuffix(rule.Trails, "/") {
-		a.Fail("PURGEOLDEXTRACTS needs the path of trails, with wildcards only in its last part, such as ./dirdat/*")
+		a.Decline("PURGEOLDEXTRACTS needs the path of trails, with wildcards only in its last part, such as ./dirdat/*")
 	}
 	keep := func(unit time.Duration) func() {
 		return func() { rule.MinKeepAge = max(rule.MinKeepAge, a.duration(unit, 0)) }
@@ -46,6 +51,7 @@ func (r *reader) purgeOldExtracts(a *Args) {
 	a.Options(Options{
 		"USECHECKPOINTS":   func() {},
 		"NOUSECHECKPOINTS": func() { a.Refuse("it would delete changes that a reader has not processed; write USECHECKPOINTS") },
+		"MINKEEPMINUTES":   keep(time.Minute),
 		"MINKEEPHOURS":     keep(time.Hour),
 		"MINKEEPDAYS":      keep(24 * time.Hour),
 		"MINKEEPFILES":     func() { rule.MinKeepFiles = max(1, a.Int(0, math.MaxInt32)) },

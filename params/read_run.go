@@ -67,7 +67,7 @@ func (r *reader) reportCount(a *Args) {
 	if a.splitUnit(); timeUnits[a.Peek(1)] != 0 {
 		reporting.CountInterval = a.interval(1)
 	} else {
-		reporting.CountRecords = uint64(a.Int(1, math.MaxInt32))
+		reporting.CountRecords = uint64(a.number("a count of records", 1, math.MaxInt))
 		if !a.Accept("RECORDS", "RECORD") && a.More() && a.Peek(0) != "RATE" {
 			a.Keyword("RECORDS", "SECONDS", "MINUTES", "HOURS")
 		}

@@ -29,6 +29,8 @@ func (r *reader) checkRule(a *Args, rule *TableRule, given []string) {
 		return ""
 	}
 	switch applying := other("FILTER", "WHERE", "EVENTACTIONS"); {
+	case a.name == "MAP" && rule.Target.IsZero() && rule.Events != nil:
+		r.refuse(rule.Place, "a MAP without TARGET is refused; to act on rows without applying them, write TABLE in place of MAP")
 	case a.name == "MAP" && rule.Target.IsZero():
 		a.Fail(fmt.Sprintf("MAP needs a target; write MAP %v, TARGET %[1]v;", rule.Source))
 	case rule.EventOnly && applying != "":
@@ -75,6 +77,9 @@ func (r *reader) exclude(a *Args) {
 		name = Name{Catalog: a.catalog(), Schema: NamePart{Text: "*"}, Table: NamePart{Text: "*"}}
 	default:
 		name = a.TableName()
+	}
+	if a.Accept("NORENAME") {
+		a.NoEffect("a table is excluded by the name that it has at each change")
 	}
 	r.tables.Excludes = append(r.tables.Excludes, r.inCatalog(name))
 }

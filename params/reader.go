@@ -125,6 +125,9 @@ func (r *reader) read(next scanned) {
 		r.faults = append(r.faults, *fault)
 		return
 	}
+	if (name == "MAP" || name == "TABLE") && r.refuseDottedColumns(next) {
+		return
+	}
 	args := &Args{found: &r.findings, rest: tree.Arguments[1:], name: name, subject: name, at: at, subjectAt: at, inFile: true}
 	if row.read == nil {
 		row.judge(r, args)
@@ -142,45 +145,6 @@ func (r *reader) has(name string) bool {
 	return seen
 }
 
-// commandVerbs start the shell commands that get pasted into parameter files.
-var commandVerbs = []string{
-	"ADD", "ALTER", "CREATE", "DBLOGIN", "DELETE", "EDIT", "INFO", "KILL", "LAG", "REGISTER", "SEND", "START", "STATS",
-	"STATUS", "STOP", "UNREGISTER", "VIEW",
-}
-
-// IsCommandVerb reports whether a word in upper case starts one of the everyday commands of the shell.
-func IsCommandVerb(word string) bool { return slices.Contains(commandVerbs, word) }
-
-// unknown says as exactly as it can why a statement is no parameter of this file.
-func (r *reader) unknown(next scanned) {
-	first := next.tokens[0]
-	at, name := placeOf(first.Pos), strings.ToUpper(first.Value)
-	second := ""
-	if len(next.tokens) > 1 {
-		second = strings.ToUpper(next.tokens[1].Value)
-	}
-	const ampersand = `if this line goes on from the one above, end that one with "&"`
-	switch kinds := kindsOf(name); {
-	case kinds != 0:
-		r.refuse(at, fmt.Sprintf("%s is a parameter of %v, not of %v", name, kinds, r.kind))
-	case IsCommandVerb(name):
-		if kindsOf(second) != 0 || slices.Contains([]string{"TRANDATA", "SUBDIRS", "PARAMS", "MANAGER", "MGR", "ALL"}, second) {
-			name += " " + second
-		}
-		r.malformed(at, name+" is a ggsci command, not a parameter; remove it here and type it at the ggsci prompt")
-	case first.Type == symbolToken:
-		r.malformed(at, fmt.Sprintf("a parameter cannot start with %q; %s", first.Value, ampersand))
-	case placeholder.MatchString(first.Value):
-		r.malformed(at, fmt.Sprintf("found an unfilled %q in place of a parameter", placeholder.FindString(first.Value)))
-	default:
-		remedy := Suggest(name, parameterNames(r.kind))
-		if remedy == "" {
-			remedy = `; comments start with "--", and ` + ampersand
-		}
-		r.malformed(at, "unknown parameter "+MaskURL(first.Value)+remedy)
-	}
-}
-
 // finish checks the file as a whole, and fills in the defaults that depend on the whole.
 func (r *reader) finish() {
 	require := func(holds bool, what string) {
@@ -193,7 +157,7 @@ func (r *reader) finish() {
 		return slices.ContainsFunc(names, func(name string) bool { return r.written[name] != Place{} })
 	}
 	switch {
-	case has("DEFSFILE"):
+	case has("DEFSFILE", "COMMAND"):
 	case r.kind == extractFile:
 		require(has("EXTRACT", "SPECIALRUN") || r.run.Batch, "the line "+firstLine(r.kind, r.group))
 		require(has("SOURCEDB"), "SOURCEDB and the URL of its database, such as postgres://host:5432/shop or sqlite:shop.db")

@@ -113,7 +113,8 @@ func (w word) judge(r *reader, a *Args) {
 		w.pronounce(a)
 		// A parameter that slipped onto the same line would otherwise be lost without a word.
 		for w.verdict == hasNoEffect && a.More() {
-			if w.syntax == strings.Join(w.names(), "|") || kindsOf(a.Peek(0)) != 0 && !strings.Contains(w.syntax, a.Peek(0)) {
+			next, known := findParameter(a.Peek(0), r.kind)
+			if w.syntax == strings.Join(w.names(), "|") || known && next.verdict != hasNoEffect && !strings.Contains(w.syntax, a.Peek(0)) {
 				a.End()
 			}
 			a.Skip()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/width"
@@ -121,7 +122,7 @@ func (r *Result) faultText() string {
 	return text.String()
 }
 
-func (r *Result) summaryText(differences bool) string {
+func (r *Result) summaryText() string {
 	var text strings.Builder
 	for _, notice := range r.Notices {
 		text.WriteString(notice.headline(notice.Severity + ": "))
@@ -139,32 +140,57 @@ func (r *Result) summaryText(differences bool) string {
 		kind = "a part of another parameter file"
 	}
 	fmt.Fprintf(&text, "%s: %s, as %s\n", report.Printable(r.File), verdict, kind)
-	if differences && len(r.Differences) > 0 {
-		text.WriteString("  The output will differ from GoldenGate's:\n  - " + strings.Join(r.Differences, "\n  - ") + "\n")
-	}
 	return text.String()
 }
 
 // Report checks each file, and writes its faults to faults and all else to out. It returns the worst status.
 func (c Checker) Report(paths []string, out, faults io.Writer) Status {
-	return c.report(paths, out, faults, true)
+	worst, differences := c.report(paths, out, faults)
+	if len(differences) > 0 {
+		_, _ = io.WriteString(out, "\nThe output will differ from GoldenGate's:\n- "+strings.Join(differences, "\n- ")+"\n")
+	}
+	return worst
 }
 
 // Approve checks one file for someone who has just edited it, and reports whether it can be used.
 func (c Checker) Approve(path string, out io.Writer) bool {
-	return c.report([]string{path}, out, out, false) == Good
+	worst, _ := c.report([]string{path}, out, out)
+	return worst == Good
 }
 
-func (c Checker) report(paths []string, out, faults io.Writer, differences bool) (worst Status) {
-	for _, path := range paths {
-		for _, result := range c.Check(path) {
-			// With nowhere to write, the status still gives the verdict.
-			_, _ = io.WriteString(faults, result.faultText())
-			_, _ = io.WriteString(out, result.summaryText(differences))
-			worst = max(worst, result.Status)
+func (c Checker) report(paths []string, out, faults io.Writer) (worst Status, differences []string) {
+	for _, result := range c.checkAll(paths) {
+		// With nowhere to write, the status still gives the verdict.
+		_, _ = io.WriteString(faults, result.faultText())
+		_, _ = io.WriteString(out, result.summaryText())
+		worst = max(worst, result.Status)
+		for _, difference := range result.Differences {
+			if !slices.Contains(differences, difference) {
+				differences = append(differences, difference)
+			}
 		}
 	}
-	return worst
+	return worst, differences
+}
+
+// checkAll leaves out a properties file that was given, if it has been checked together with its replicat.
+func (c Checker) checkAll(paths []string) (results []Result) {
+	var named []string
+	checked := make([][]Result, len(paths))
+	for i, path := range paths {
+		checked[i] = c.Check(path)
+		for _, result := range checked[i][1:] {
+			if result.Kind == Properties {
+				named = append(named, result.File)
+			}
+		}
+	}
+	for i, path := range paths {
+		if !slices.ContainsFunc(named, func(other string) bool { return sameFile(path, other) }) {
+			results = append(results, checked[i]...)
+		}
+	}
+	return results
 }
 
 // ReportJSON is Report with one JSON document for all the files.
@@ -173,9 +199,7 @@ func (c Checker) ReportJSON(paths []string, out io.Writer) (Status, error) {
 		Status Status   `json:"status"`
 		Files  []Result `json:"files"`
 	}
-	for _, path := range paths {
-		document.Files = append(document.Files, c.Check(path)...)
-	}
+	document.Files = c.checkAll(paths)
 	for _, result := range document.Files {
 		document.Status = max(document.Status, result.Status)
 	}
