@@ -43,6 +43,16 @@ func TestDoubleQuotesOfOldFiles(t *testing.T) {
 	}
 }
 
+func TestTheKeyOfAHashStaysOutOfTheReport(t *testing.T) {
+	for _, name := range []string{"PII_KEY", "my_secret"} {
+		file := testkit.Must(readTables(extractFile, strings.ReplaceAll(
+			"SETENV (§ = 'pepper')\nGETENV (§)\nTABLE a.b, COLMAP (c = @HASH (c, @GETENV ('OSVARIABLE', '§')));", "§", name))).file
+		if report := fmt.Sprint(file.Echo, file.Notices); strings.Contains(report, "pepper") || !strings.Contains(report, name) {
+			t.Errorf("the report is %s", report)
+		}
+	}
+}
+
 func TestEventActions(t *testing.T) {
 	for text, want := range map[string]EventActions{
 		"IGNORE, LOG INFO, STOP":                            {Ignore: true, Log: true, Stop: true},
@@ -94,10 +104,10 @@ func TestFaultsOfClauses(t *testing.T) {
 		{replicatFile, m + "COLS (a), COLSEXCEPT (b);", []string{"5:11: MAP takes one COLS or COLSEXCEPT"}},
 		{replicatFile, m + "KEYCOLS (a, A), COLS (t.b);", []string{"5:13: KEYCOLS names A twice", "5:23: COLS needs the name of a column"}},
 		{replicatFile, m + "FETCHCOLS (a);", []string{"5:1: FETCHCOLS in MAP is refused: it is a clause for an extract, not for a replicat"}},
-		{replicatFile, m + "EVENTACTIONS (ROLLOVER, TRACE x, STPO);", []string{"5:15: ROLLOVER in EVENTACTIONS is refused", "5:25: TRACE in EVENTACTIONS is refused"}},
+		{replicatFile, m + "EVENTACTIONS (ROLLOVER, TRACE x);", []string{"5:15: ROLLOVER in EVENTACTIONS is refused", "5:25: TRACE in EVENTACTIONS is refused"}},
 		{replicatFile, m + "EVENTACTIONS (SHELL ('x', VAR $PATH = a, VAR $10 = b, c));", []string{"5:31: VAR $PATH is refused", "5:46: each VAR needs a name", "5:55: SHELL needs VAR"}},
 		{replicatFile, m + "EVENTACTIONS (SHELL rm);", []string{"5:21: SHELL needs 'command'"}},
-		{replicatFile, m + "REPERROR (DEFUALT, IGNORE), REPERROR (1, DISCRAD);", []string{"5:11: ", "5:42: "}},
+		{replicatFile, m + "REPERROR (DEFAULX, IGNORE), REPERROR (1, DISCRAD);", []string{"5:11: ", "5:42: "}},
 		{replicatFile, m + "EXCEPTIONSONLY;", []string{"4:1: EXCEPTIONSONLY takes the rows that fail in the MAP above it"}},
 		{replicatFile, m + "MAPEXCEPTION (INSERTALLRECORDS);", []string{"5:1: MAPEXCEPTION needs TARGET"}},
 		{replicatFile, "TABLE a.b;", []string{"4:1: TABLE in a replicat only sets off EVENTACTIONS"}},

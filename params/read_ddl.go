@@ -26,7 +26,7 @@ func (r *reader) ddl(a *Args) {
 	case r.kind == pumpFile && narrows:
 		r.refuse(start, "a DDL filter in a pump is refused: a pump passes all DDL; move the filter to the extract or the replicat")
 	case r.kind == pumpFile && slices.ContainsFunc(filter, func(c DDLClause) bool { return c.Events != nil }):
-		r.tables.DDL = append(filter, DDLClause{Scope: DDLAll})
+		r.tables.DDL = slices.Concat(filter, DDLFilter{{Scope: DDLAll}})
 	case r.kind == pumpFile:
 		r.noEffect(start, "DDL", "a pump passes all DDL")
 	case !includes && !slices.Contains(filter, DDLClause{Exclude: true}):

@@ -111,8 +111,7 @@ func (p *dateParts) read(f *Frame, format []syntax.DatePart, v change.Value) boo
 func (p *dateParts) readPart(c *cursor, part syntax.DatePart) {
 	switch field := part.Field; field {
 	case syntax.Verbatim:
-		// Old files put a colon between the date and the time.
-		if !strings.Contains(" :T", part.Text) || !c.accept(" :T") {
+		if !strings.ContainsAny(part.Text, beforeTime) || !c.accept(beforeTime) {
 			var found bool
 			c.rest, found = bytes.CutPrefix(c.rest, []byte(part.Text))
 			c.bad = c.bad || !found

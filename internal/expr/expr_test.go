@@ -20,7 +20,7 @@ import (
 func TestMain(m *testing.M) {
 	time.Local = time.FixedZone("", 2*3600)
 	testkit.Check(os.Setenv("TEST_KEY", "key"))
-	testkit.Check(os.Setenv("TEST_EMPTY", ""))
+	testkit.Check(os.Setenv("EMPTY_KEY", ""))
 	os.Exit(m.Run())
 }
 
@@ -151,13 +151,13 @@ func TestFaultsAgainstATable(t *testing.T) {
 	table := sample().Table
 	table.Columns = append(table.Columns, change.Column{Name: "Code"})
 	for text, want := range map[string][]string{
-		"prize + @BEFORE (nmae)": {"g.prm:1:1: shop.t has no column prize; did you mean price?", "g.prm:1:18: shop.t has no column nmae; did you mean name?"},
+		"prize + @BEFORE (namr)": {"g.prm:1:1: shop.t has no column prize; did you mean price?", "g.prm:1:18: shop.t has no column namr; did you mean name?"},
 		`name = "NO"`:            {`g.prm:1:8: shop.t has no column "NO"`, "single quotes", "NOUSEANSISQLQUOTES"},
 		"CODE":                   {`CODE fits both "code" and "Code"`},
 		"@RANGE (1, 2, idd)":     {"no column idd"},
 		"@STRNUM (ratio, RIGHT)": {"give the length"},
-		"@HASH (id, @GETENV ('OSVARIABLE', 'TEST_UNSET'))": {"TEST_UNSET is not set"},
-		"@HASH (id, @GETENV ('OSVARIABLE', 'TEST_EMPTY'))": {"the key of @HASH is empty"},
+		"@HASH (id, @GETENV ('OSVARIABLE', 'UNSET_KEY'))": {"UNSET_KEY is not set"},
+		"@HASH (id, @GETENV ('OSVARIABLE', 'EMPTY_KEY'))": {"the key of @HASH is empty"},
 	} {
 		_, err := compile(table, text)
 		testkit.ErrorHas(t, err, want...)

@@ -104,7 +104,8 @@ func (c *compiler) mask(n *syntax.Node) term {
 			head, tail = firstCharacters(text, int64(first)), text[offsetOf(text, int64(count-last)):]
 			count -= first + last
 		}
-		masked := append(f.arena, head...)
+		masked := f.arena
+		masked = append(masked, head...)
 		for range count {
 			masked = append(masked, mark...)
 		}

@@ -11,6 +11,9 @@ import (
 const (
 	secondsPerDay  = 86400
 	nanosPerSecond = 1_000_000_000
+
+	// beforeTime is what may stand between a date and its time. Old files have the colon.
+	beforeTime = " :T"
 )
 
 // A moment is a reading of a wall clock, in seconds since 1970 on that clock, perhaps with the clock's offset from UTC.
@@ -134,7 +137,7 @@ func parseMoment(text []byte) (m moment, ok bool) {
 	c.expect("-")
 	month := c.number(2, 2)
 	c.expect("-")
-	if m.wall, ok = midnight(year, month, c.number(2, 2)); !c.accept(" :T") {
+	if m.wall, ok = midnight(year, month, c.number(2, 2)); !c.accept(beforeTime) {
 		return m, ok && c.done()
 	}
 	nanos := c.clock()

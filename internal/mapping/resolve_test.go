@@ -17,7 +17,7 @@ import (
 
 func TestWhatDoesNotFitATableFailsWhenItIsResolved(t *testing.T) {
 	for clauses, want := range map[string][]string{
-		"COLMAP (x = nmae), WHERE (qyt = 1);":                          {"g.prm:3:34: a.t has no column nmae; did you mean name?", "g.prm:3:48: a.t has no column qyt"},
+		"COLMAP (x = namr), WHERE (qyt = 1);":                          {"g.prm:3:34: a.t has no column namr; did you mean name?", "g.prm:3:48: a.t has no column qyt"},
 		"COLSEXCEPT (ssn);":                                            {"a.t has no column ssn; correct the name"},
 		"COLS (name, qty), KEYCOLS (id);":                              {"b.t has no column id"},
 		"COLSEXCEPT (id);":                                             {`the target lacks column "id"`, "KEYCOLS"},

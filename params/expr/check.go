@@ -144,12 +144,17 @@ func (p *parser) justification(n *Node) {
 	}
 }
 
+// hiddenName fits names whose value the report leaves out, also where SETENV or GETENV has them.
+var hiddenName = regexp.MustCompile(`(?i)KEY|SECRET`)
+
 func (p *parser) hashKey(n *Node) {
 	if len(n.Args) == 1 {
 		return
 	}
 	if key := n.Args[1]; key.Kind != Call || key.Text != "@GETENV" || len(key.Args) != 2 || !strings.EqualFold(key.Args[0].Text, OSVariable) {
 		p.refuse(key, "a key of @HASH in the file", "the report shows the file; put the key in the environment, and write @GETENV ('OSVARIABLE', 'name') here")
+	} else if !hiddenName.MatchString(key.Args[1].Text) {
+		p.refuse(key.Args[1], "this variable as the key of @HASH", "the report hides a variable by its name; give it one with KEY or SECRET in it")
 	}
 }
 
