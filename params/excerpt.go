@@ -28,14 +28,17 @@ func ExcerptOf(text string, fault Fault) Excerpt {
 	if fault.Place.Line < 1 || fault.Place.Line > len(lines) {
 		return Excerpt{}
 	}
-	f := fileFrame("", maskProperty(lines[fault.Place.Line-1]))
+	f := fileFrame("", slashedLogin.ReplaceAllString(maskProperty(lines[fault.Place.Line-1]), "${1}"+Mask))
 	findSecrets(f)
 	fault.Place.Line = 1
 	return f.source.excerpt(nil, fault)
 }
 
+// slashedLogin is user/password with no USERID before it, as it is typed for SQL*Plus.
+var slashedLogin = regexp.MustCompile(`(?i)(\bDBLOGIN\s+[^\s/:]+/)\S+`)
+
 // loginWord also fits the slips that keep the scanner from seeing a password.
-var loginWord = regexp.MustCompile(`(?i)(?:^|[\s,])(?:\w*US?E?RID|ASMUSER|\w*PAS+W\w*|PASSORD|PASS|PWD)\b[ \t]*`)
+var loginWord = regexp.MustCompile(`(?i)(?:^|[\s,])(?:\w*US?E?RID|\w*USER|\w*PAS+W\w*|PASSORD|PASS|PWD)\b[ \t]*`)
 
 func (src *source) excerpt(l *language, fault Fault) Excerpt {
 	if src.shown == nil {
