@@ -5,45 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 )
-
-// A chain is operands with operators between them. Precedence is applied afterwards, since a rule for each level
-// would cost the parser five steps for each operand.
-type chain struct {
-	First *operand `parser:"@@"`
-	Links []*link  `parser:"@@*"`
-}
-
-type link struct {
-	Pos      lexer.Position
-	Operator string   `parser:"@Operator"`
-	Operand  *operand `parser:"@@"`
-}
-
-type operand struct {
-	Pos     lexer.Position
-	Sign    string `parser:"@( '-':Operator | '+':Operator )?"`
-	Name    string `parser:"( @Name"`
-	Literal string `parser:"| @Literal"`
-	Number  string `parser:"| @Number"`
-	Quoted  string `parser:"| @Quoted"`
-	Call    *call  `parser:"| @@"`
-	Group   *chain `parser:"| '(':Mark @@ ')':Mark )"`
-}
-
-type call struct {
-	Name string   `parser:"@Function"`
-	Open bool     `parser:"( @'(':Mark"`
-	Args []*chain `parser:"( @@ ( ',':Mark @@ )* )? ')':Mark )?"`
-}
-
-var grammar = sync.OnceValue(func() *participle.Parser[chain] {
-	return participle.MustBuild[chain](participle.Lexer(&tokens{}), participle.UseLookahead(0))
-})
 
 // Options are what a file says about all its expressions.
 type Options struct {
@@ -51,10 +16,13 @@ type Options struct {
 	QuotesAreLiterals bool
 	// Suggest returns "; did you mean X?" for the known word nearest to word, or "".
 	Suggest func(word string, known []string) string
+	// Shapes, if not nil, is kept from one call to the next.
+	Shapes Shapes
 }
 
 type parser struct {
 	Options
+	tokens []lexer.Token
 	faults []Fault
 }
 
@@ -70,15 +38,11 @@ func Parse(pieces []Piece, options Options) (*Node, []Fault) {
 	if len(all) == 0 {
 		return nil, []Fault{{Pos: pieces[0].Pos, Text: "an expression is missing here"}}
 	}
-	stream, err := lexer.Upgrade(&input)
-	var tree *chain
-	if err == nil {
-		tree, err = grammar().ParseFromLexer(stream)
-	}
+	tree, err := options.Shapes.parse(all)
 	if err != nil {
 		return nil, []Fault{syntaxFault(err, all)}
 	}
-	p := &parser{Options: options}
+	p := &parser{Options: options, tokens: all}
 	root := p.chain(tree)
 	if p.check(root); len(p.faults) > 0 {
 		return nil, p.faults
@@ -88,11 +52,11 @@ func Parse(pieces []Piece, options Options) (*Node, []Fault) {
 
 // syntaxFault words the parser's complaint by the token that it met and the one before.
 func syntaxFault(err error, all []lexer.Token) Fault {
-	index := -1
+	index := len(all)
 	if located, ok := errors.AsType[participle.Error](err); ok {
-		index = slices.IndexFunc(all, func(t lexer.Token) bool { return t.Pos == located.Position() })
+		index = located.Position().Offset
 	}
-	if index < 0 {
+	if index == len(all) {
 		last := all[len(all)-1]
 		return Fault{Pos: last.Pos, Text: fmt.Sprintf("the expression ends too soon, after %q", last.Value)}
 	}
@@ -142,22 +106,22 @@ func (p *parser) chain(c *chain) *Node {
 	links := c.Links
 	var climb func(left *Node, least int) *Node
 	climb = func(left *Node, least int) *Node {
-		for len(links) > 0 && precedence(links[0].Operator) >= least {
-			next := links[0]
+		for len(links) > 0 && precedence(p.tokens[links[0].Pos.Offset].Value) >= least {
+			operator, right := p.tokens[links[0].Pos.Offset], links[0].Operand
 			links = links[1:]
-			left = p.join(left, next, climb(p.operand(next.Operand), precedence(next.Operator)+1))
+			left = p.join(left, operator, climb(p.operand(right), precedence(operator.Value)+1))
 		}
 		return left
 	}
 	return climb(p.operand(c.First), 0)
 }
 
-func (p *parser) join(left *Node, by *link, right *Node) *Node {
-	if right.Kind == StateTest && right.Args == nil && (by.Operator == "=" || by.Operator == "<>") {
-		right.Args, right.Negated = []*Node{left}, by.Operator == "<>"
+func (p *parser) join(left *Node, by lexer.Token, right *Node) *Node {
+	if right.Kind == StateTest && right.Args == nil && (by.Value == "=" || by.Value == "<>") {
+		right.Args, right.Negated = []*Node{left}, by.Value == "<>"
 		return right
 	}
-	n := &Node{Pos: by.Pos, Kind: Operator, Text: by.Operator, Args: []*Node{left, right}}
+	n := &Node{Pos: by.Pos, Kind: Operator, Text: by.Value, Args: []*Node{left, right}}
 	if n.Text == "!" {
 		p.fail(n, `"!" is no operator; write <> for "is not"`)
 	}
@@ -165,30 +129,35 @@ func (p *parser) join(left *Node, by *link, right *Node) *Node {
 }
 
 func (p *parser) operand(o *operand) *Node {
-	n := &Node{Pos: o.Pos}
+	first := p.tokens[o.Pos.Offset]
+	word, sign := first, ""
+	if o.Signed {
+		word, sign = p.tokens[o.Pos.Offset+1], first.Value
+	}
+	n := &Node{Pos: first.Pos}
 	switch {
-	case o.Number != "":
-		n.Kind, n.Text = Number, strings.TrimPrefix(o.Sign, "+")+o.Number
+	case word.Type == numberToken:
+		n.Kind, n.Text = Number, strings.TrimPrefix(sign, "+")+word.Value
 		return n
-	case o.Name != "":
-		n.Kind, n.Text = Column, o.Name
-	case o.Quoted != "" && !p.QuotesAreLiterals:
-		n.Kind, n.Text = QuotedColumn, unquote(o.Quoted)
+	case word.Type == nameToken:
+		n.Kind, n.Text = Column, word.Value
+	case word.Type == quotedToken && !p.QuotesAreLiterals:
+		n.Kind, n.Text = QuotedColumn, unquote(word.Value)
 	case o.Group != nil:
 		n = p.chain(o.Group)
 	case o.Call != nil:
-		p.call(n, o.Call)
+		p.call(n, word.Value, o.Call)
 	default:
-		n.Kind, n.Text = Literal, unquote(o.Literal+o.Quoted)
+		n.Kind, n.Text = Literal, unquote(word.Value)
 	}
-	if o.Sign == "" {
+	if !o.Signed {
 		return n
 	}
-	return &Node{Pos: o.Pos, Kind: Operator, Text: o.Sign, Args: []*Node{{Pos: o.Pos, Kind: Number, Text: "0"}, n}}
+	return &Node{Pos: first.Pos, Kind: Operator, Text: sign, Args: []*Node{{Pos: first.Pos, Kind: Number, Text: "0"}, n}}
 }
 
-func (p *parser) call(n *Node, c *call) {
-	n.Kind, n.Text = Call, strings.ToUpper(c.Name)
+func (p *parser) call(n *Node, name string, c *call) {
+	n.Kind, n.Text = Call, strings.ToUpper(name)
 	if !c.Open && (n.Text == "@NULL" || n.Text == "@PRESENT" || n.Text == "@ABSENT") {
 		n.Kind = StateTest
 	}

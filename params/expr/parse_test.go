@@ -12,12 +12,18 @@ import (
 	"trailgate/params/expr"
 )
 
+// shapes is shared, so that most cases meet a tree that another has left.
+var shapes = expr.Shapes{}
+
 func parse(text string) (*expr.Node, []expr.Fault) {
-	return expr.Parse([]expr.Piece{{Pos: lexer.Position{Line: 1, Column: 1}, Text: text}}, expr.Options{Suggest: params.Suggest})
+	return expr.Parse([]expr.Piece{{Pos: lexer.Position{Line: 1, Column: 1}, Text: text}}, expr.Options{Suggest: params.Suggest, Shapes: shapes})
 }
 
 var trees = map[string]string{
 	`a+b*c-d`:                         `((a + (b * c)) - d)`,
+	`1*x-'y'+"z"`:                     `(((1 * x) - 'y') + "z")`,
+	`1-2/3+4`:                         `((1 - (2 / 3)) + 4)`,
+	`1-2=3+4`:                         `((1 - 2) = (3 + 4))`,
 	`a\2=0 or b<>1 AND c!=2`:          `(((a \ 2) = 0) OR ((b <> 1) AND (c <> 2)))`,
 	`(a+b)/-1.50>=.5`:                 `(((a + b) / -1.50) >= .5)`,
 	`-a- -2`:                          `((0 - a) - -2)`,

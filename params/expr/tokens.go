@@ -1,9 +1,7 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -33,30 +31,9 @@ const (
 	mostTokens     = 20_000
 )
 
-// tokens is both the lexer and its definition, to participle.
 type tokens struct {
 	list  []lexer.Token
 	depth int
-}
-
-func (*tokens) Symbols() map[string]lexer.TokenType {
-	return map[string]lexer.TokenType{
-		"EOF": lexer.EOF, "Number": numberToken, "Literal": literalToken, "Name": nameToken, "Quoted": quotedToken,
-		"Function": functionToken, "Operator": operatorToken, "Mark": markToken,
-	}
-}
-
-func (*tokens) Lex(string, io.Reader) (lexer.Lexer, error) {
-	return nil, errors.New("expressions are parsed from the pieces of a statement, not from text")
-}
-
-func (t *tokens) Next() (lexer.Token, error) {
-	if len(t.list) == 0 {
-		return lexer.EOFToken(lexer.Position{}), nil
-	}
-	token := t.list[0]
-	t.list = t.list[1:]
-	return token, nil
 }
 
 func (t *tokens) add(piece Piece) *Fault {
