@@ -16,6 +16,7 @@ func (c *capture) makeDurable(ctx context.Context) error {
 	if err := c.syncCommitted(); err != nil {
 		return err
 	}
+	c.showPosition(0)
 	return c.acknowledge(ctx)
 }
 

@@ -162,3 +162,14 @@ func TestPowerCutsAtAnyMomentLoseAndRepeatNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAfterAWaitTheStatusNamesTheEndOfTheTrail(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withLoad, "TABLE s.*;")
+	r.db.create("a", 500)
+	p := r.start()
+	testkit.Check(p.Wait())
+	saved := testkit.Must(r.Groups().Load("E1")).Output.Current.Position
+	testkit.Equal(t, saved, testkit.Must(p.Call(control.Request{Command: control.Status})).Activity.Progress.Trail)
+	testkit.Check(p.Stop())
+}

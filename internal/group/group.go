@@ -37,7 +37,7 @@ type Worker interface {
 // ErrDone says that a group has reached END or an EVENTACTIONS (STOP). From Run, it is a clean stop.
 var ErrDone = errors.New("the group has done all that it was asked to")
 
-// A Setup reads a group's settings and returns its Worker. Its errors are final.
+// A Setup reads a group's settings, hands them to Adopt, and returns its Worker. Its errors are final.
 type Setup func(*Process) (Worker, error)
 
 // IdleCheckpoint is how often a group with nothing to do saves its checkpoint.
