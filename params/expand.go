@@ -46,9 +46,11 @@ type language struct {
 // Expansion may yield roomToExpand, and growth times the size of the files. Real files stay far below that, and one
 // that doubles itself at each call gets there at once.
 const (
-	roomToExpand = 512 << 10
-	growth       = 200
+	roomToExpand = 128 << 10
+	growth       = 100
 	frameCost    = 16
+	// rereadCost is for the time that it takes to open a file again, however short it is.
+	rereadCost = 256
 )
 
 // push goes on scanning in f, and afterwards where the scanner is now. Beyond the limits it gives up the whole file.
@@ -162,6 +164,20 @@ func (s *scanner) expandVariables(word string) bool {
 	}
 	s.replace(len(word), value, true)
 	return true
+}
+
+var bracedVariable = regexp.MustCompile(`\$\{\w+\}`)
+
+// warnOfQuotedVariable keeps WHERE (site = '${SITE}') from dropping every row without a word.
+func (s *scanner) warnOfQuotedVariable(word string, kind lexer.TokenType) {
+	if s.language == nil || s.verbatim || s.current.fault != nil || kind == secretToken || !strings.Contains(word, "${") {
+		return
+	}
+	// The command of a SHELL action has variables of its own.
+	isShell := slices.ContainsFunc(s.current.tokens, func(t lexer.Token) bool { return strings.EqualFold(t.Value, "SHELL") })
+	if name := bracedVariable.FindString(MaskURL(word)); name != "" && !isShell {
+		s.language.found.warn(placeOf(s.at), name+" is in quotes, and so is taken as written; to use the variable, take the quotes off or put them into its value")
+	}
 }
 
 // isPassword reports whether part of the word at the scanner's position is, or is in, a password.

@@ -139,8 +139,8 @@ func TestFaultsOfExpansion(t *testing.T) {
 		"MACROCHAR a":                                                   "g.prm:1:11: MACROCHAR needs one character",
 		"# it's (only a note\nNOSUCH":                                   `g.prm:1:1: "#" starts a macro name|g.prm:2:1: unknown`,
 		"MACRO #a BEGIN #b #b END;\nMACRO #b BEGIN #a END;\n#a\nNOSUCH": "g.prm:3: the macro #a, defined at g.prm:1:1, calls itself without end",
-		"MACRO #a PARAMS (#x) BEGIN #a (#x #x #x #x) END;\n#a (y)":      "g.prm:2: macros and includes make this file more than 200 times",
-		doubling(50, ""):                                                "g.prm:102: macros and includes make this file more than 200 times",
+		"MACRO #a PARAMS (#x) BEGIN #a (#x #x #x #x) END;\n#a (y)":      "g.prm:2: macros and includes make this file more than 100 times",
+		doubling(50, ""):                                                "g.prm:102: macros and includes make this file more than 100 times",
 		doubling(70, ""):                                                "g.prm:142: macros and includes are nested more than 64 deep",
 		"INCLUDE a.inc":                                                 "/b.inc:2:9: /a.inc is being read already",
 		"INCLUDE bad.inc\nNOSUCH":                                       `/bad.inc:4:1: unknown|/bad.inc:5:1: this TABLE statement lacks|g.prm:2:1: unknown`,
@@ -148,7 +148,7 @@ func TestFaultsOfExpansion(t *testing.T) {
 		"OBEY dir":                                                      "g.prm:1:1: OBEY cannot read its file: /dir is not a regular file",
 		"DDL\nINCLUDE MAPPED":                                           `g.prm:2:1: this line looks like a clause of DDL`,
 		"SOURCEDB ?TG_UNSET USERID ${TG_NOR}":                           "g.prm:1:10: the variable ?TG_UNSET is not set|g.prm:1:27: the variable ${TG_NOR} is not set",
-		"SETENV (A)\nSETENV (A = b, c)\nGETENV ()":                       "g.prm:1:1: SETENV needs|g.prm:2:1: SETENV of A takes one value|g.prm:3:1: GETENV needs",
+		"SETENV (A)\nSETENV (A = b, c)\nGETENV ()":                      "g.prm:1:1: SETENV needs|g.prm:2:1: SETENV of A takes one value|g.prm:3:1: GETENV needs",
 	} {
 		faults, _ := errors.AsType[Faults](read(extractFile, home, "g.prm", text, "g").conclude())
 		got, starts := strings.Split(strings.ReplaceAll(faults.Error(), home, ""), "\n"), strings.Split(want, "|")
@@ -201,6 +201,12 @@ func TestExpandedPasswordsAreNeverShown(t *testing.T) {
 		}
 		testkit.Equal(t, true, len(checked.Faults) > 0)
 	}
+}
+
+func TestAVariableInQuotesDrawsAWarning(t *testing.T) {
+	r := read(extractFile, t.TempDir(), "g.prm", "TABLE a.b, WHERE (site = '${SITE}'), EVENTACTIONS (SHELL 'echo ${HOME}');", "g")
+	testkit.Equal(t, 1, len(r.notices))
+	testkit.Equal(t, true, strings.HasPrefix(r.notices[0].String(), "g.prm:1:26: ${SITE} is in quotes"))
 }
 
 func BenchmarkTenThousandMacroCalls(b *testing.B) {

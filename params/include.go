@@ -70,6 +70,7 @@ func (l *language) open(path, text string, info fs.FileInfo) frame {
 	f := fileFrame(path, text)
 	if first := l.sources[path]; first != nil {
 		f.source.secrets, f.source.carriers = first.secrets, first.carriers
+		l.room -= rereadCost
 	} else {
 		l.sources[path] = f.source
 		l.room += growth * len(text)

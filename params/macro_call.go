@@ -71,12 +71,17 @@ func (s *scanner) expandCall(word string) bool {
 	return false
 }
 
+// mostSuggestions bounds the searches through all the macros of a file.
+const mostSuggestions = 50
+
 func (s *scanner) undefined(at int, name string) {
-	_, size, _ := splitArguments(s.rest()[at+len(name):])
+	_, size, _ := s.language.splitArguments(s.rest()[at+len(name):])
 	s.hideArguments(at+len(name), size)
 	var known []string
-	for _, key := range slices.Sorted(maps.Keys(s.language.macros)) {
-		known = append(known, s.language.macros[key].name)
+	if s.current.fault == nil && len(s.language.found.faults) < mostSuggestions {
+		for _, key := range slices.Sorted(maps.Keys(s.language.macros)) {
+			known = append(known, s.language.macros[key].name)
+		}
 	}
 	text, suggestion := "the macro "+name+" is not defined above this line", Suggest(name, known)
 	switch {
@@ -102,7 +107,7 @@ const hashComment = `"#" starts a macro name; comments start with "--"`
 // call expands m, whose name lies from start to end in the rest of the text.
 func (s *scanner) call(m *macro, start, end int) bool {
 	rest, at := s.rest(), s.positionAt(start)
-	given, size, closed := splitArguments(rest[end:])
+	given, size, closed := s.language.splitArguments(rest[end:])
 	if !closed || len(given) != len(m.parameters) {
 		problem := fmt.Sprintf("takes %d arguments, but this call gives %d; put { } around one that holds a comma", len(m.parameters), len(given))
 		problem = strings.Replace(problem, " 1 arguments", " 1 argument", 1)
@@ -164,13 +169,15 @@ func (l *language) via(m *macro, call Place) string {
 }
 
 // splitArguments reads the arguments in parentheses that start text, if there are any.
-func splitArguments(text string) (arguments []string, size int, closed bool) {
+func (l *language) splitArguments(text string) (arguments []string, size int, closed bool) {
 	open := len(text) - len(strings.TrimLeft(text, " \t"))
 	if !strings.HasPrefix(text[open:], "(") {
 		return nil, 0, true
 	}
 	start, depth, braces := open+1, 0, 0
-	for i := start; i < len(text) && (text[i] != ';' || braces > 0); i += max(inertSize(text[i:]), 1) {
+	// Each call that is never closed is searched to the end of the file, so the search too needs room.
+	for i := start; i < len(text) && l.room > 0 && (text[i] != ';' || braces > 0); i += max(inertSize(text[i:]), 1) {
+		l.room--
 		switch c := text[i]; {
 		case c == '{':
 			braces++

@@ -142,8 +142,9 @@ func bodySize(text string) (size, end int, closed bool) {
 func (r *reader) macroDefined(*Args) {}
 
 func (r *reader) macroChar(a *Args) {
+	const allowed = "#$!%^~|:+\\`"
 	char := a.Text("one character")
-	if len(char) == 1 && strings.Contains(`#$!%^~|:+\`+"`", char) {
+	if len(char) == 1 && strings.IndexByte(allowed, char[0]) >= 0 {
 		r.scanner.language.macroChar = char[0]
 	} else if char != "" {
 		a.Fail("MACROCHAR needs one character that names and expressions do not start with, such as $, % or !")

@@ -43,6 +43,7 @@ func (s *scanner) word() {
 		return
 	}
 	s.checkCharacters(word)
+	s.warnOfQuotedVariable(word, kind)
 	s.emit(kind, size)
 	s.expect = expectAny
 	if expected == expectAny && len(s.open) == 0 && !s.needsSemicolon() {

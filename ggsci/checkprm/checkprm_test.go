@@ -34,7 +34,7 @@ func TestKindComesFromContentHoweverSaved(t *testing.T) {
 		"port 7809\nautostart er *":                                            "manager false 0",
 		"GGSCHEMA gg\nALLOWOUTPUTDIR x":                                        "GLOBALS false 0",
 		"GETTRUNCATES\nMAP a.b, TARGET a.b;":                                   "replicat true 0",
-		"-- daily\ninfo all\nstrat er *\nstats e*":                             "obey false 2",
+		"-- daily\ninfo all\nstort er *\nstats e*":                             "obey false 2",
 		"# REPLICAT r\ngg.handlerlist = kafka\ngg.handler.kafka.type=kafka":    "properties false 1",
 		"EXTRACT e\nADD EXTRACT e, TRANLOG\nADD EXTTRAIL aa, EXTRACT e\nSTART": "extract false 2",
 		"": "extract false 1",
