@@ -58,16 +58,20 @@ func (s *scanner) push(f frame) {
 	s.outer = append(s.outer, s.frame)
 	s.frame = f
 	s.language.room -= len(s.rest()) + frameCost
-	var problem string
-	switch {
-	case len(s.outer) > deepestNesting:
-		problem = s.tooDeep()
-	case s.language.room < 0:
-		problem = fmt.Sprintf("macros and includes make this file more than %d times as long as it is written; call them less often", growth)
-	default:
-		return
+	if len(s.outer) > deepestNesting {
+		s.giveUp(s.tooDeep())
+	} else if s.language.room <= 0 {
+		s.giveUp(tooLong)
 	}
-	s.frame, s.outer = s.outer[0], nil
+}
+
+var tooLong = fmt.Sprintf("macros and includes make this file more than %d times as long as it is written; call them less often", growth)
+
+// giveUp ends the scanning, with a fault at the line of the main file that is being expanded.
+func (s *scanner) giveUp(problem string) {
+	if len(s.outer) > 0 {
+		s.frame, s.outer = s.outer[0], nil
+	}
 	s.language.found.malformed(Place{File: s.at.Filename, Line: s.lastLine()}, problem)
 	s.current, s.open = scanned{}, nil
 	findSecrets(s.frame)

@@ -191,7 +191,8 @@ func TestExpandedPasswordsAreNeverShown(t *testing.T) {
 	for _, text := range []string{
 		"CHECKPOINTSECS ?TG_PASSWORD", "?TG_PASSWORD", "TABLE ?TG_PASSWORD;", "#login (u, hunter2)", login + "#login (hunter2)", login + "#login (u, hunter2",
 		"USERID u PASSWORD ?hunter2", "USERID u hunter2", "USERID u, PASSWROD hunter2", "PASSWORD hunter2", "USERID u, PASSWORD ab hunter2",
-		"INCLUDE none\n#login (u, hunter2)", "USERID u/hunter2", "SETENV (DB_PASSWORD = a, hunter2)", "# USERID u PASSWORD hunter2",
+		"INCLUDE none\n#login (u, hunter2)", "USERID u/hunter2", "USERID u, PASSWORD\n  hunter2",
+		"SETENV (DB_PASSWORD = a, hunter2)", "# USERID u PASSWORD hunter2",
 	} {
 		checked := Check(home, "g.prm", text, ExtractRole, "")
 		for _, fault := range checked.Faults {

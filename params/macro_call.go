@@ -108,6 +108,10 @@ const hashComment = `"#" starts a macro name; comments start with "--"`
 func (s *scanner) call(m *macro, start, end int) bool {
 	rest, at := s.rest(), s.positionAt(start)
 	given, size, closed := s.language.splitArguments(rest[end:])
+	if s.language.room <= 0 {
+		s.giveUp(tooLong)
+		return true
+	}
 	if !closed || len(given) != len(m.parameters) {
 		problem := fmt.Sprintf("takes %d arguments, but this call gives %d; put { } around one that holds a comma", len(m.parameters), len(given))
 		problem = strings.Replace(problem, " 1 arguments", " 1 argument", 1)

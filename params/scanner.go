@@ -24,6 +24,8 @@ type scanner struct {
 	current scanned
 	open    []int // the index in current.tokens of each ( that is not yet closed
 	expect  expectation
+	// passwordDue is set if the statement before this one ended in PASSWORD.
+	passwordDue bool
 }
 
 // scanned is one statement. If it has a fault, its tokens are good only for naming it.
@@ -89,6 +91,7 @@ func (s *scanner) refuse(at lexer.Position, text string) {
 
 // statement returns the next statement, or false at the end of the text.
 func (s *scanner) statement() (scanned, bool) {
+	s.passwordDue = s.expect == expectPassword
 	s.current, s.open, s.expect = scanned{}, nil, expectAny
 	for {
 		if s.rest() != "" {

@@ -42,6 +42,10 @@ func (s *scanner) word() {
 		s.skipToLineEnd()
 		return
 	}
+	if first && s.passwordDue && kindsOf(strings.ToUpper(word)) == 0 {
+		s.hidePassword(size)
+		s.fail(start, `this word is no parameter; if it is the password for the line above, end that line with "&"`)
+	}
 	s.checkCharacters(word)
 	s.warnOfQuotedVariable(word, kind)
 	s.emit(kind, size)
