@@ -6,7 +6,8 @@
 //
 // Reading has three steps, which files and commands share. The scanner cuts text into statements and tokens, the
 // grammar makes a tree of each statement, and the statement's row in a table reads that tree through Args. The table
-// of parameters is in catalog.go; the table of commands belongs to the shell.
+// of parameters starts in catalog.go; the table of commands belongs to the shell. In a parameter file the scanner also
+// expands macros, includes and variables, one statement at a time, so that each sees the SETENV above it.
 //
 // Paths in settings are as the user wrote them: the caller resolves them against the home. Settings are plain values
 // that any number of goroutines may read. Args and Properties serve one goroutine at a time.

@@ -59,6 +59,7 @@ func (r *reader) setEnv(a *Args) {
 	case !found || !variableName.MatchString(name):
 		a.Fail(`SETENV needs a variable and its value; write SETENV (NAME = "value")`)
 		return
+	case forClientLibrary(name): // any spelling will do, as in NLS_LANG = "SIMPLIFIED CHINESE"_CHINA.UTF8
 	case bare && placeholder.MatchString(value):
 		a.Fail("SETENV of " + name + " holds an unfilled blank; put a value in its place")
 		return
@@ -70,11 +71,16 @@ func (r *reader) setEnv(a *Args) {
 	switch upper := strings.ToUpper(name); {
 	case upper == "ORACLE_SID" || upper == "TWO_TASK":
 		r.noEffect(a.at, "SETENV of "+name, "it names no host; give the URL of the database in SOURCEDB")
-	case strings.HasPrefix(upper, "NLS_") || slices.Contains([]string{"ORACLE_HOME", "ORACLE_BASE", "TNS_ADMIN", "ODBCINI"}, upper):
+	case forClientLibrary(name):
 		r.noEffect(a.at, "SETENV of "+name, "Trailgate uses no client library of a database")
 	case r.kind == managerFile:
 		r.noEffect(a.at, "SETENV of "+name, "only the lines below it see the variable; set it in the file of each group that needs it")
 	}
+}
+
+func forClientLibrary(name string) bool {
+	name = strings.ToUpper(name)
+	return strings.HasPrefix(name, "NLS_") || slices.Contains([]string{"ORACLE_HOME", "ORACLE_BASE", "TNS_ADMIN", "ODBCINI"}, name)
 }
 
 func (r *reader) getEnv(a *Args) {

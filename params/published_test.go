@@ -19,6 +19,7 @@ func TestFormsThatGoldenGateTakes(t *testing.T) {
 		{ManagerRole, "AUTORESTART JAGENT, RETRIES 3", "JAGENT in AUTORESTART is refused"},
 		{ExtractRole, "SETENV (LABEL= NORTH QUAY.2)", ""},
 		{ExtractRole, `SETENV ("NLS_LANG=AMERICAN_AMERICA.UTF8")`, "SETENV of NLS_LANG has no effect"},
+		{ExtractRole, `SETENV (NLS_LANG = "SIMPLIFIED CHINESE"_CHINA.UTF8)`, "SETENV of NLS_LANG has no effect"},
 		{ExtractRole, "SETENV (ORACLE_SID = 'ferry')", "it names no host"},
 		{ExtractRole, "TABLE berth;", "write it with its schema"},
 		{ExtractRole, "TABLE [dbo].[berth];", "a name in brackets"},
