@@ -3,6 +3,8 @@ package params
 import (
 	"slices"
 	"strings"
+
+	"trailgate/params/expr"
 )
 
 // A ParameterHelp is what the catalog says of a word in some kinds of file.
@@ -25,7 +27,7 @@ func (v verdict) String() string {
 	}[v]
 }
 
-// Describe returns each meaning of a parameter, a clause or an option, in any case. It returns none for an unknown word.
+// Describe returns each meaning of a parameter, a clause, an option or a function, in any case. It returns none for an unknown word.
 func Describe(name string) []ParameterHelp {
 	name = strings.ToUpper(name)
 	var found []ParameterHelp
@@ -53,7 +55,7 @@ func (w word) describe(name, in string) ParameterHelp {
 	return help
 }
 
-// visitWords visits each parameter, its options, and then the clauses.
+// visitWords visits each parameter, its options, the clauses and the functions.
 func visitWords(visit func(w word, in string)) {
 	for _, row := range catalog() {
 		visit(row, row.kinds.String())
@@ -63,5 +65,12 @@ func visitWords(visit func(w word, in string)) {
 	}
 	for _, clause := range clauses {
 		visit(clause, "TABLE or MAP")
+	}
+	for _, f := range expr.Functions() {
+		row := word{syntax: f.Syntax, help: f.Help}
+		if f.Refusal != "" {
+			row.verdict, row.why = isRefused, f.Refusal
+		}
+		visit(row, "an expression")
 	}
 }

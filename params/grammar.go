@@ -13,7 +13,7 @@ import (
 // a word which this release does not honour still parses, and can be refused by name.
 type statement struct {
 	Pos       lexer.Position
-	Arguments []*argument `parser:"( @@ | ',':Symbol )*"`
+	Arguments []*argument `parser:"@@*"`
 	Force     bool        `parser:"@'!':Symbol?"`
 }
 
@@ -46,15 +46,28 @@ func (vocabulary) Lex(string, io.Reader) (lexer.Lexer, error) {
 }
 
 // tokenQueue feeds participle one statement, so that a fault in it does not hide those of the next.
-type tokenQueue []lexer.Token
+// It drops the commas that are blanks, which are those outside parentheses.
+type tokenQueue struct {
+	tokens []lexer.Token
+	depth  int
+}
 
 func (q *tokenQueue) Next() (lexer.Token, error) {
-	if len(*q) == 0 {
-		return lexer.EOFToken(lexer.Position{}), nil
+	for len(q.tokens) > 0 {
+		token := q.tokens[0]
+		q.tokens = q.tokens[1:]
+		switch {
+		case token.Type != symbolToken:
+		case token.Value == "(":
+			q.depth++
+		case token.Value == ")":
+			q.depth--
+		case token.Value == "," && q.depth == 0:
+			continue
+		}
+		return token, nil
 	}
-	token := (*q)[0]
-	*q = (*q)[1:]
-	return token, nil
+	return lexer.EOFToken(lexer.Position{}), nil
 }
 
 var grammar = sync.OnceValue(func() *participle.Parser[statement] {
@@ -65,8 +78,7 @@ func (s scanned) parse() (*statement, *Fault) {
 	if s.fault != nil {
 		return nil, s.fault
 	}
-	queue := tokenQueue(s.tokens)
-	tokens, err := lexer.Upgrade(&queue)
+	tokens, err := lexer.Upgrade(&tokenQueue{tokens: s.tokens})
 	var tree *statement
 	if err == nil {
 		tree, err = grammar().ParseFromLexer(tokens)

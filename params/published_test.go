@@ -35,6 +35,8 @@ func TestFormsThatGoldenGateTakes(t *testing.T) {
 		{ExtractRole, "TRANLOGOPTIONS NEWOPTION 3, OTHER", "NEWOPTION in TRANLOGOPTIONS is refused"},
 		{ExtractRole, "COMMAND java -jar agent.jar", "for the monitoring agent"},
 		{PumpRole, "PURGEOLDEXTRACTS ./dirdat/aa*", "only the manager purges"},
+		{ReplicatRole, "REPERROR (PROCEDURE, DISCARD)", "PROCEDURE in REPERROR has no effect"},
+		{ReplicatRole, "MAP a.b, TARGET a.b, SQLEXEC (ID l, QUERY 'select n' &\n ' from t', NOPARAMS);", "SQLEXEC in MAP " + NotBuilt},
 		{ReplicatRole, "BATCHSQL OPSPERBATCH 2000 TRACE", "BATCHSQL has no effect"},
 		{ReplicatRole, "DDLERROR 942 IGNORE RETRYOP RETRYDELAY 5 INCLUDE OPTYPE DROP", "DDLERROR has no effect"},
 		{ReplicatRole, "HANDLECOLLISIONS THREADS (1, 2)", "HANDLECOLLISIONS has no effect"},

@@ -106,9 +106,13 @@ func (r *reader) repError(a *Args) {
 // statements share them.
 func withErrorRule(rules ErrorRules, a *Args) ErrorRules {
 	read := func(a *Args) {
-		if a.Accept("RESET") {
+		switch {
+		case a.Accept("RESET"):
 			rules = nil
-		} else {
+		case a.Accept("PROCEDURE"):
+			a.NoEffect("calls of procedures are not replicated")
+			a.Keyword("ABEND", "IGNORE", "DISCARD")
+		default:
 			rules = append(slices.Clip(rules), errorRule(a))
 		}
 	}

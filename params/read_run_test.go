@@ -80,6 +80,7 @@ func TestDescribe(t *testing.T) {
 		got = append(got, help.In+": "+help.Verdict)
 	}
 	testkit.Equal(t, []string{"an extract, a pump or a replicat: honoured", "DDLOPTIONS: honoured"}, got)
+	testkit.Equal(t, "an expression", Describe("@mask")[0].In)
 	testkit.Equal(t, nil, Describe("nosuch"))
 	for _, name := range ParameterNames() {
 		if helps := Describe(name); len(helps) == 0 || helps[0].Meaning == "" {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"trailgate/params/expr"
 )
 
 const (
@@ -43,6 +45,7 @@ type reader struct {
 	outputDirs    []string
 	// quotesAreLiterals is NOUSEANSISQLQUOTES in GLOBALS.
 	quotesAreLiterals bool
+	shapes            expr.Shapes
 	// unlessBatch are faults only if the file has no SOURCEISTABLE or SPECIALRUN.
 	unlessBatch Faults
 	// shown has each GETENV, not yet masked.
@@ -65,7 +68,7 @@ func read(kind fileKinds, home, path, text, group string) *reader {
 	r := &reader{
 		kind: kind, home: home, file: File{Path: path}, group: strings.ToUpper(group), seen: map[string]Place{}, written: map[string]Place{},
 		groupTransOps: defaultGroupTransOps, run: Common{CheckpointInterval: defaultCheckpointInterval},
-		manager: Manager{Port: defaultPort, CheckInterval: defaultCheckInterval},
+		manager: Manager{Port: defaultPort, CheckInterval: defaultCheckInterval}, shapes: expr.Shapes{},
 	}
 	l := &language{
 		found: &r.findings, lookUp: r.lookUp, macroChar: '#', room: roomToExpand,

@@ -92,7 +92,7 @@ func (s *scanner) refuse(at lexer.Position, text string) {
 // statement returns the next statement, or false at the end of the text.
 func (s *scanner) statement() (scanned, bool) {
 	s.passwordDue = s.expect == expectPassword
-	s.current, s.open, s.expect = scanned{}, nil, expectAny
+	s.current, s.open, s.expect = scanned{tokens: make([]lexer.Token, 0, len(s.current.tokens))}, nil, expectAny
 	for {
 		if s.rest() != "" {
 			if ended := s.step(); ended && len(s.current.tokens) > 0 {

@@ -33,7 +33,7 @@ func homeCommands() []command {
 		{name: "VIEW PARAMS", arguments: viewable, read: readViewParams, yields: reply.Files,
 			help: "Shows a parameter file, without its passwords.", examples: []string{"VIEW PARAMS MGR", "VIEW PARAMS ./GLOBALS"}},
 		{name: "INFO PARAM", arguments: "parameter", read: readInfoParam, yields: reply.Topics,
-			help: "Describes a parameter, a clause or an option.", examples: []string{"INFO PARAM GROUPTRANSOPS"}},
+			help: "Describes a parameter, a clause, an option or a function.", examples: []string{"INFO PARAM GROUPTRANSOPS", "INFO PARAM @MASK"}},
 		{name: "START MANAGER", read: plain(startManager), yields: reply.Outcomes,
 			help: "Starts the manager. It returns when the manager listens, or has failed to start."},
 		{name: "STOP MANAGER", arguments: "[!]", read: readStopManager, yields: reply.Outcomes,

@@ -101,10 +101,10 @@ func Functions() []Function {
 		function("@DATE ('output format', 'input format', value, …)", pairsFrom(3), "text; integer for JUL, JTS or CDATE alone",
 			"Reads each value by its format, merges the parts, and writes them in the output format.").checkedBy((*parser).dateFormats),
 
-		{Syntax: "@DDL (part)", Refusal: "an expression sees rows, not DDL; choose DDL with the options of the DDL parameter"},
-		{Syntax: "@DBFUNCTION ('sql')", Refusal: "no database runs the mapping; for the time of day write @DATENOW ()"},
-		{Syntax: "@GETVAL (name.column)", Refusal: "it reads the result of SQLEXEC, which needs a database target; join the tables where the files are read"},
-		{Syntax: "@HIGHVAL (length)", Refusal: "it stands for a COBOL constant; write the value itself, with @HEXTOBIN"},
-		{Syntax: "@LOWVAL (length)", Refusal: "it stands for a COBOL constant; write the value itself, with @HEXTOBIN"},
+		{Syntax: "@DDL (part)", Help: "Gives a part of a DDL statement.", Refusal: "an expression sees rows, not DDL; choose DDL with the options of the DDL parameter"},
+		{Syntax: "@DBFUNCTION ('sql')", Help: "Has the target database compute a value.", Refusal: "no database runs the mapping; for the time of day write @DATENOW ()"},
+		{Syntax: "@GETVAL (name.column)", Help: "Gives a result of SQLEXEC.", Refusal: "it reads the result of SQLEXEC, which needs a database target; join the tables where the files are read"},
+		{Syntax: "@HIGHVAL (length)", Help: "Gives the highest value of a field.", Refusal: "it stands for a COBOL constant; write the value itself, with @HEXTOBIN"},
+		{Syntax: "@LOWVAL (length)", Help: "Gives the lowest value of a field.", Refusal: "it stands for a COBOL constant; write the value itself, with @HEXTOBIN"},
 	}
 }
