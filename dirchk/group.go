@@ -111,6 +111,8 @@ type Input struct {
 	// that no TABLE or MAP statement had. A repositioning leaves both as they are.
 	Met     dirdat.ID      `json:"met,omitzero"`
 	Skipped []SkippedTable `json:"skipped,omitempty"`
+	// Mapped lists the other tables that it has met.
+	Mapped []MappedTable `json:"mapped,omitempty"`
 	// Matched has the names in those statements that some table has matched.
 	Matched []string `json:"matched,omitempty"`
 }
@@ -155,6 +157,12 @@ type SkippedTable struct {
 	Schema  string          `json:"schema"`
 	Name    string          `json:"name"`
 	From    dirdat.Position `json:"from"`
+}
+
+// A MappedTable is a table that the group has sent to Targets since From.
+type MappedTable struct {
+	SkippedTable
+	Targets []string `json:"targets"`
 }
 
 // Output is a group's place in the trail that it writes.

@@ -14,17 +14,26 @@ const (
 	entryLast  = 0x80
 
 	beginDuringLoad = 1
+	beginJoined     = 2
 )
 
 // appendTransaction appends the part of a begin entry that follows its index.
 func appendTransaction(dst []byte, tx *change.Transaction) []byte {
-	dst = binary.AppendVarint(appendBool(dst, tx.DuringLoad), tx.CommitTime.Unix())
+	var flags byte
+	if tx.DuringLoad {
+		flags |= beginDuringLoad
+	}
+	if tx.Joined {
+		flags |= beginJoined
+	}
+	dst = binary.AppendVarint(append(dst, flags), tx.CommitTime.Unix())
 	dst = appendCount(dst, tx.CommitTime.Nanosecond())
 	return appendBytes(appendBytes(appendBytes(dst, tx.CSN), tx.XID), tx.Origin)
 }
 
 func (d *decoder) transaction(tx *change.Transaction) {
-	tx.DuringLoad = d.byte()&beginDuringLoad != 0
+	flags := d.byte()
+	tx.DuringLoad, tx.Joined = flags&beginDuringLoad != 0, flags&beginJoined != 0
 	tx.CommitTime = time.Unix(d.varint(), int64(d.upTo(999_999_999))).UTC()
 	tx.CSN, tx.XID, tx.Origin = d.bytes(), d.bytes(), d.bytes()
 }

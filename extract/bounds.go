@@ -61,7 +61,7 @@ func (c *capture) begin(tx *change.Transaction) error {
 // open copies tx, which a source may reuse for its next event.
 func (c *capture) open(tx *change.Transaction, duringLoad bool) {
 	c.tx = change.Transaction{
-		CommitTime: tx.CommitTime, DuringLoad: duringLoad,
+		CommitTime: tx.CommitTime, DuringLoad: duringLoad, Joined: tx.Joined,
 		CSN: append(c.tx.CSN[:0], tx.CSN...), XID: append(c.tx.XID[:0], tx.XID...), Origin: append(c.tx.Origin[:0], tx.Origin...),
 	}
 	c.idle, c.fresh = false, true

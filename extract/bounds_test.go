@@ -114,3 +114,17 @@ func TestCheckParamsStartsNothing(t *testing.T) {
 	testkit.ErrorHas(t, errors.New(p.Started.Error+fmt.Sprint(p.Started.Warnings)), "[", "has no fault. It has CHECKPARAMS")
 	testkit.Equal(t, nil, testkit.Must(r.Trail("dirdat/aa").Seqnos()))
 }
+
+func TestALoadWaitsForTheCSNAtWhichTheExtractBegins(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withLoad, "TABLE s.a;")
+	r.db.create("a", 1)
+	r.change(func(g *dirchk.Group) { g.Start = dirchk.StartOptions{CSN: "2", After: true} })
+	p := r.start()
+	for id := range int64(3) {
+		r.db.put("a", "v", id)
+	}
+	testkit.Check(errors.Join(p.Wait(), p.Stop()))
+	r.checkReplica("a")
+	testkit.ErrorHas(t, errors.New(r.Log()), "The load waits until the source is past")
+}

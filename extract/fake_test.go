@@ -172,9 +172,12 @@ type fakeSnapshot struct {
 	tables map[string]fakeTable
 }
 
-func (s *fakeSnapshot) Position() source.Token        { return tokenOf(s.at) }
-func (*fakeSnapshot) Transaction() change.Transaction { return change.Transaction{} }
-func (*fakeSnapshot) Close() error                    { return nil }
+func (s *fakeSnapshot) Position() source.Token { return tokenOf(s.at) }
+func (*fakeSnapshot) Close() error             { return nil }
+
+func (s *fakeSnapshot) Transaction() change.Transaction {
+	return change.Transaction{CommitTime: time.Now(), CSN: tokenOf(s.at)}
+}
 
 func (s *fakeSnapshot) Plan(_ context.Context, name change.TableName) (*source.Plan, error) {
 	t, exists := s.tables[name.Name]

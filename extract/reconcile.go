@@ -115,6 +115,7 @@ func (c *capture) selectedTables(ctx context.Context) ([]source.Table, error) {
 	for _, f := range found {
 		if len(selected) < len(names) && f.Name == names[len(selected)] {
 			selected = append(selected, f)
+			c.mapping.Expect(f.Name)
 		}
 	}
 	return selected, nil

@@ -95,8 +95,28 @@ func (c *capture) openRound(ctx context.Context) ([]*load, source.Snapshot, erro
 		c.loads.patience *= 2
 		return nil, nil, nil
 	}
+	if err == nil && c.bounds.seeking {
+		if early, err := c.putOffEarly(snapshot); early || err != nil {
+			return nil, nil, errors.Join(err, snapshot.Close())
+		}
+	}
 	c.loads.blocked, c.loads.patience = "", c.pace.patience
 	return loads, snapshot, err
+}
+
+// putOffEarly reports whether a snapshot lies before BEGIN or the CSN of START. The changes in between would be in neither.
+func (c *capture) putOffEarly(snapshot source.Snapshot) (bool, error) {
+	const early = "The load waits until the source is past the time or CSN at which the extract is to begin."
+	tx := snapshot.Transaction()
+	reached, err := c.bounds.threshold.Adjoins(&tx)
+	if reached || err != nil {
+		return false, err
+	}
+	if c.loads.blocked != early {
+		c.process.Log.Warnf(message.LoadPutOff, early)
+	}
+	c.loads.blocked, c.loads.notBefore = early, time.Now().Add(c.pace.reconcile)
+	return true, nil
 }
 
 // keepCheckpointing shows monitors that the extract lives while it waits for a

@@ -1,6 +1,7 @@
 package pump
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -36,7 +37,7 @@ func (s *sender) run(ctx context.Context) (err error) {
 		patience, cancel = context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	}
 	defer cancel()
-	return s.makeDurable(patience)
+	return cmp.Or(s.makeDurable(patience), err)
 }
 
 func (s *sender) step(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package replicat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"trailgate/dirdat/change"
 	"trailgate/internal/control"
 	"trailgate/internal/group"
+	"trailgate/internal/message"
 	"trailgate/replicat/discards"
 	"trailgate/replicat/target"
 )
@@ -60,13 +62,17 @@ func (a *applier) run(stop context.Context) (err error) {
 	for err == nil && stop.Err() == nil {
 		err = a.step(ctx, stop)
 	}
-	if err != nil && !errors.Is(err, group.ErrDone) {
+	done := errors.Is(err, group.ErrDone)
+	if !done && a.settings.Batch && stop.Err() != nil {
+		return message.Finalf(message.LoadPutOff, "the run was stopped before the end of its files, so the target has only a part of them; run it again")
+	}
+	if err != nil && !done {
 		return err
 	}
 	if err := a.target.Stop(ctx); err != nil {
 		return err
 	}
-	return a.checkpoint()
+	return cmp.Or(a.checkpoint(), err)
 }
 
 // step applies one group, which is empty if the trail is idle or the target full, and then waits if it was.
@@ -136,11 +142,14 @@ func (a *applier) applyGroup(ctx, stop context.Context) error {
 			if a.endTransaction(); enough || a.aftermath != (group.Aftermath{}) {
 				return nil
 			}
-		} else if a.splits && enough && (pressed || a.tx.bytes >= groupBytes) {
+		} else if enough && (pressed || a.tx.bytes >= groupBytes) && a.maySplit() {
 			return nil
 		}
 	}
 }
+
+// maySplit reports whether a group may end inside the open transaction. What has been decided about one is not stored.
+func (a *applier) maySplit() bool { return a.splits && a.tx.verdict == nil && !a.router.Binding() }
 
 // commit ends a group at a place in the trail.
 func (a *applier) commit(ctx context.Context, at dirdat.Bookmark) error {
@@ -171,7 +180,7 @@ func (a *applier) sync(ctx context.Context) error {
 
 // checkpointBefore is for EVENTACTIONS. It can do nothing inside a transaction that must stay whole.
 func (a *applier) checkpointBefore(ctx context.Context) error {
-	if !a.splits && a.at != a.tx.start {
+	if !a.maySplit() && a.at != a.tx.start {
 		return nil
 	}
 	if err := a.commit(ctx, a.in.Before()); err != nil {

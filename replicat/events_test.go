@@ -19,8 +19,16 @@ import (
 func (s *site) runOut() {
 	s.t.Helper()
 	p := s.start()
-	<-p.ended
+	testkit.Eventually(s.t, "the replicat stops by itself", func() bool {
+		select {
+		case <-p.ended:
+			return true
+		default:
+			return false
+		}
+	})
 	testkit.Check(p.err)
+	expect(s.t, "known to have stopped by itself", true, testkit.Must(s.home.Groups().Load(groupName)).Run.Done)
 }
 
 func onMarker(actions string) string {
@@ -203,4 +211,60 @@ func TestReportCountTellsOfProgress(t *testing.T) {
 	}
 	testkit.Check(p.stop())
 	testkit.ErrorHas(t, errors.New(strings.Join(s.reported("From Table"), "")), "sales.orders to sales.orders: inserts 3,")
+}
+
+// A group would end at each CHECKPOINT BEFORE, and the abend then has the next run begin there.
+func TestNoRunBeginsInsideATransactionThatHasBeenJudged(t *testing.T) {
+	const split = "\nTABLE sales.orders, FILTER (id = 2), EVENTACTIONS (CHECKPOINT BEFORE);"
+	s := newSite(t, onMarker("STOP")+split, lake)
+	s.commit(insert(audit, 0, "marker"), insert(orders, 1, "a"), insert(orders, 2, "b"), badRow(3))
+	s.commit(insert(orders, 4, "after the stop"))
+	s.abend("key (id=3)")
+	s.configure(onMarker("STOP")+split, mended)
+	s.runOut()
+	expect(t, "rows", "I1 I2 I3", s.keys())
+}
+
+func TestAStopWaitsForTheEndOfATransactionThatIsLeftOut(t *testing.T) {
+	for name, statements := range map[string]string{"ignored": onMarker("IGNORE TRANSACTION"), "skipped": mapSales} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, statements, lake)
+			s.commit(append([]change.Record{insert(audit, 0, "marker")}, inserts(orders, 1, 100_000)...)...)
+			if name == "skipped" {
+				s.setAside(dirchk.SetAsideTransaction)
+			}
+			testkit.Check(s.start().stop())
+			s.catchUp()
+			expect(t, "rows", 0, len(s.rows()))
+		})
+	}
+}
+
+func TestIgnoreTransactionTakesNoRowsOfOthers(t *testing.T) {
+	s := newSite(t, onMarker("IGNORE TRANSACTION"), lake)
+	loaded := []change.Record{insert(orders, 1, "a"), insert(audit, 0, "marker"), insert(orders, 2, "b")}
+	for i := range loaded {
+		loaded[i].Flags = change.Loaded
+	}
+	s.commit(loaded...)
+	s.catchUp()
+	expect(t, "rows", "I1 I2", s.keys())
+
+	s.encode(func(encoder *dirdat.Encoder) {
+		encoder.Begin(&change.Transaction{Joined: true})
+		testkit.Check(encoder.Append(new(insert(audit, 0, "marker"))))
+		encoder.Commit([]byte("token"))
+	})
+	s.abend("does not show where a transaction ends")
+}
+
+func TestWhatATableStatementDiscardsOrCannotJudgeIsNotPassedOver(t *testing.T) {
+	s := newSite(t, "TABLE office.audit, FILTER (name = 'marker'), EVENTACTIONS (DISCARD);\n"+mapSales, lake)
+	s.commit(insert(audit, 7, "marker"))
+	s.catchUp()
+	testkit.ErrorHas(t, errors.New(string(testkit.Must(os.ReadFile(s.home.Path("dirrpt/RLAKE.dsc"))))), "EVENTACTIONS has DISCARD", "\nid = 7\n")
+	s.commit(change.Record{Op: change.Delete, Table: audit, Before: change.Row(nil).AppendInt(7).AppendAbsent()})
+	s.abend("FILTER cannot be decided")
+	s.setAside(dirchk.SetAsideRecord)
+	s.catchUp()
 }

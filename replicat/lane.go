@@ -8,7 +8,9 @@ import (
 	"trailgate/internal/group"
 	"trailgate/internal/mapping"
 	"trailgate/internal/message"
+	"trailgate/internal/report"
 	"trailgate/internal/stats"
+	"trailgate/params"
 	"trailgate/replicat/target"
 )
 
@@ -27,8 +29,9 @@ type outlet struct {
 	route   *mapping.Route
 	writer  target.Writer
 	counter *stats.Counter
-	// nth counts the lane's earlier outlets to the same table.
-	nth int
+	// siblings has the digests of the lane's routes to the same table, if there are several, and nth this one's place among them.
+	siblings []uint32
+	nth      int
 	// exceptions are opened by the first row that needs them.
 	exceptions []*outlet
 }
@@ -63,30 +66,51 @@ func (a *applier) apply(ctx, stop context.Context, record *change.Record) error 
 		a.routed = a.at
 		a.routed.Index++
 	}
-	for i, o := range l.outlets {
-		if o == nil || results == nil {
-			continue
-		}
-		if err := a.deliver(ctx, stop, o, &results[i], record); err != nil {
-			return err
-		}
-		if record.Op == change.Truncate && results[i].Dropped() {
+	for i := range min(len(l.outlets), len(results)) {
+		if o := l.outlets[i]; o == nil {
+			err = a.watch(l.routes[i], &results[i], record)
+		} else if err = a.deliver(ctx, stop, o, &results[i], record); record.Op == change.Truncate && results[i].Dropped() {
 			a.warnOfTruncate(l)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// watch takes the result of a TABLE statement, which has no target to replay a discard to.
+func (a *applier) watch(route *mapping.Route, result *group.Result, record *change.Record) error {
+	cause := result.Discard
+	if result.Failure != nil {
+		f := failureOf(result.Failure, true)
+		if response := route.Rule().Errors.For(f.Number).Response; response != params.Ignore && response != params.Discard && !a.tx.discardsRecordAt(a.at) {
+			return f.err
+		}
+		cause = f.Message
+	}
+	if cause == "" || a.recounting {
+		return nil
+	}
+	return a.process.Discards.Write(report.Discard{Record: record, Cause: cause, Place: a.place(record)})
+}
+
 func (a *applier) deliver(ctx, stop context.Context, o *outlet, result *group.Result, record *change.Record) error {
 	switch {
 	case result.Failure != nil:
-		return a.respond(ctx, stop, o, record, failureOf(result.Failure, true), nil)
+		return a.respond(ctx, stop, o, record, failureOf(result.Failure, true))
 	case result.Discard != "":
 		return a.discard(o, record, failure{Failure: mapping.Failure{Message: result.Discard}})
 	}
-	for _, mapped := range result.Records {
-		if err := a.write(ctx, o, mapped); message.IsRowError(err) {
-			return a.respond(ctx, stop, o, record, failureOf(err, false), mapped)
+	for i, mapped := range result.Records {
+		err := a.write(ctx, o, mapped)
+		if err == nil {
+			continue
+		}
+		if err = a.retry(ctx, stop, o, mapped, err); message.IsRowError(err) {
+			f := failureOf(err, false)
+			f.halfApplied = i > 0
+			return a.respond(ctx, stop, o, record, f)
 		} else if err != nil {
 			return err
 		}
@@ -125,7 +149,7 @@ func (a *applier) changeLane(ctx context.Context, definition *change.Table) erro
 }
 
 func (a *applier) openOutlets(ctx context.Context, source change.TableName, routes []*mapping.Route) ([]*outlet, error) {
-	outlets, seen := make([]*outlet, len(routes)), map[change.TableName]int{}
+	outlets, seen := make([]*outlet, len(routes)), map[change.TableName][]uint32{}
 	for i, route := range routes {
 		if route.EventOnly() {
 			continue
@@ -134,8 +158,13 @@ func (a *applier) openOutlets(ctx context.Context, source change.TableName, rout
 		if err != nil {
 			return nil, err
 		}
-		outlets[i] = &outlet{route: route, writer: writer, counter: a.process.Stats.Counter(source, route.Target.Name), nth: seen[route.Target.Name]}
-		seen[route.Target.Name]++
+		outlets[i] = &outlet{route: route, writer: writer, counter: a.process.Stats.Counter(source, route.Target.Name), nth: len(seen[route.Target.Name])}
+		seen[route.Target.Name] = append(seen[route.Target.Name], route.Digest())
+	}
+	for _, o := range outlets {
+		if o != nil && len(seen[o.route.Target.Name]) > 1 {
+			o.siblings = seen[o.route.Target.Name]
+		}
 	}
 	return outlets, nil
 }
@@ -143,15 +172,6 @@ func (a *applier) openOutlets(ctx context.Context, source change.TableName, rout
 // applied lists the outlets that lead to a target.
 func (l *lane) applied() []*outlet {
 	return slices.DeleteFunc(slices.Clone(l.outlets), func(o *outlet) bool { return o == nil })
-}
-
-func (l *lane) outletTo(name change.TableName, nth int) *outlet {
-	for _, o := range l.applied() {
-		if o.route.Target.Name == name && o.nth == nth {
-			return o
-		}
-	}
-	return nil
 }
 
 func (a *applier) warnOfTruncate(l *lane) {

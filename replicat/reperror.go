@@ -20,6 +20,8 @@ type failure struct {
 	mapping.Failure
 	// err is nil if that is no error's doing.
 	err error
+	// halfApplied says that the record was mapped to two, and the target has the first.
+	halfApplied bool
 }
 
 func failureOf(err error, inMapping bool) failure {
@@ -30,28 +32,28 @@ func failureOf(err error, inMapping bool) failure {
 	return f
 }
 
-// respond does what REPERROR says. Refused is the mapped record, if it was the target that failed.
-func (a *applier) respond(ctx, stop context.Context, o *outlet, record *change.Record, f failure, refused *change.Record) error {
+// respond does what REPERROR says.
+func (a *applier) respond(ctx, stop context.Context, o *outlet, record *change.Record, f failure) error {
 	if a.tx.discardsRecordAt(a.at) {
 		return a.discard(o, record, f)
 	}
-	rule := o.route.Rule().Errors.For(f.Number)
-	switch rule.Response {
-	case params.RetryOp:
-		for try := 0; try < rule.Retries && refused != nil; try++ {
-			if err := pause(stop, rule.Delay); err != nil {
-				return err
-			}
-			if f.err = a.write(ctx, o, refused); !message.IsRowError(f.err) {
-				return f.err
-			}
-		}
-		return f.err
+	switch rule := o.route.Rule().Errors.For(f.Number); rule.Response {
 	case params.TransAbort, params.TransDiscard, params.TransException:
 		return a.rollBack(stop, rule, f)
 	default:
 		return a.dispose(ctx, rule.Response, o, record, f)
 	}
+}
+
+// retry writes again a record that the target has refused, as often as RETRYOP says.
+func (a *applier) retry(ctx, stop context.Context, o *outlet, refused *change.Record, err error) error {
+	rule := o.route.Rule().Errors.For(failureOf(err, false).Number)
+	for try := 0; rule.Response == params.RetryOp && try < rule.Retries && message.IsRowError(err); try++ {
+		if err = pause(stop, rule.Delay); err == nil {
+			err = a.write(ctx, o, refused)
+		}
+	}
+	return err
 }
 
 // dispose carries out a response that is about one record.
@@ -63,13 +65,17 @@ func (a *applier) dispose(ctx context.Context, response params.Response, o *outl
 	case params.Discard, params.TransDiscard:
 		return a.discard(o, record, f)
 	case params.Exception, params.TransException:
-		if len(o.route.Exceptions()) > 0 {
+		// An exceptions table takes only rows.
+		if record.Op == change.Truncate || record.Op == change.Reset {
+			return a.discard(o, record, f)
+		}
+		if len(o.route.Exceptions()) > 0 || record.Op > change.Delete {
 			return a.except(ctx, o, record, f)
 		}
 		if second := o.route.Rule().Errors.For(params.Default2Error).Response; second == params.Ignore || second == params.Discard {
 			return a.dispose(ctx, second, o, record, f)
 		}
-		return fmt.Errorf("%w. REPERROR sends the row to an exceptions MAP, and the table has none", f.err)
+		return fmt.Errorf("%w. REPERROR sends a row of %v to an exceptions MAP, and that table has none", f.err, record.Table.Name)
 	default:
 		return f.err
 	}
@@ -97,14 +103,24 @@ func (a *applier) except(ctx context.Context, o *outlet, record *change.Record, 
 // discard keeps a record for REPLAY DISCARDS, and shows it in the discard file.
 func (a *applier) discard(o *outlet, record *change.Record, f failure) error {
 	to := o.route.Target.Name
-	if err := a.discards.Add(discards.Entry{Record: record, Target: to, Nth: o.nth, At: a.at}); err != nil || a.recounting {
-		return err
+	// A batch run starts over each time, and has no process left to ask for a replay.
+	remedy := "To apply it, mend that and repeat the run."
+	if !a.settings.Batch {
+		remedy = "REPLAY DISCARDS " + a.process.Name + " applies it once that is mended."
+		if err := a.discards.Add(discards.Entry{Record: record, Target: to, Nth: o.nth, Statements: o.siblings, HalfApplied: f.halfApplied, At: a.at}); err != nil {
+			return err
+		}
+	}
+	if a.recounting {
+		return nil
 	}
 	o.counter.Discard()
-	a.tell(&a.discarded, "A record is discarded: %s. %s shows it, and REPLAY DISCARDS %s applies it once that is mended.", f.Message, a.process.Discards.Path, a.process.Name)
-	return a.process.Discards.Write(report.Discard{
-		Record: record, Target: to, Number: f.Number, Cause: f.Message, Place: fmt.Sprintf("%v index %d, %s", a.at, a.at.Index, group.Locate(record)),
-	})
+	a.tell(&a.discarded, "A record is discarded: %s. %s shows it. %s", f.Message, a.process.Discards.Path, remedy)
+	return a.process.Discards.Write(report.Discard{Record: record, Target: to, Number: f.Number, Cause: f.Message, Place: a.place(record)})
+}
+
+func (a *applier) place(record *change.Record) string {
+	return fmt.Sprintf("%v index %d, %s", a.at, a.at.Index, group.Locate(record))
 }
 
 // A tally keeps a run of bad rows from flooding the log.

@@ -223,3 +223,34 @@ func TestPowerCutsNeitherLoseNorDoubleADiscard(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailedRowGoesToOneMapException(t *testing.T) {
+	statement := func(filter, number string) string {
+		return "MAP sales.orders, TARGET sales.orders, FILTER (" + filter + "), MAPEXCEPTION (TARGET sales.bad, INSERTALLRECORDS, COLMAP (id = " + number + "));\n"
+	}
+	s := newSite(t, "REPERROR (DEFAULT, EXCEPTION)\n"+statement("id < 10", "-1")+statement("id >= 10", "-2"), lake)
+	s.commit(badRow(10), badRow(1))
+	s.catchUp()
+	expect(t, "rows", "I-2 I-1", s.keys())
+}
+
+const transException = "GETTRUNCATES\nREPERROR (DEFAULT, TRANSEXCEPTION)\nMAP sales.customer, TARGET sales.customer;\n" +
+	"MAP sales.orders, TARGET sales.orders, MAPEXCEPTION (TARGET sales.bad, INSERTALLRECORDS, COLMAP (id = @COMPUTE (-id)));"
+
+func TestTransExceptionKeepsATruncateAsADiscard(t *testing.T) {
+	s := newSite(t, transException, lake)
+	s.commit(change.Record{Op: change.Truncate, Table: orders}, badRow(1))
+	s.catchUp()
+	expect(t, "replay", control.Replayed{Applied: 1}, s.replay())
+	testkit.ErrorHas(t, errors.New(s.rows()[0]), "sales.orders T")
+}
+
+func TestDiscardRecordGetsPastATableWithNoExceptionsMap(t *testing.T) {
+	s := newSite(t, transException, lake)
+	s.commit(badRow(1), insert(customer, 2, "b"))
+	s.abend("a row of sales.customer to an exceptions MAP", "DISCARDRECORD")
+	s.setAside(dirchk.SetAsideRecord)
+	s.catchUp()
+	expect(t, "rows", "I-1", s.keys())
+	expect(t, "pending discards", 1, s.pending())
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/control"
@@ -16,7 +17,7 @@ import (
 func (a *applier) replay(ctx, stop context.Context) error {
 	var outcome control.Replayed
 	err := a.discards.Replay(func(e discards.Entry) (bool, error) {
-		why, err := a.replayOne(ctx, e)
+		why, err := a.replayOne(ctx, &e)
 		if err != nil {
 			return false, err
 		}
@@ -71,7 +72,7 @@ func (a *applier) commitReplayed(ctx, stop context.Context) (more bool, _ error)
 }
 
 // replayOne returns why the record stays discarded, if it does.
-func (a *applier) replayOne(ctx context.Context, e discards.Entry) (why string, _ error) {
+func (a *applier) replayOne(ctx context.Context, e *discards.Entry) (why string, _ error) {
 	a.at = e.At
 	if err := a.changeLane(ctx, e.Record.Table); err != nil {
 		if code, transient := message.Classify(err); transient || code == message.Failure {
@@ -79,20 +80,29 @@ func (a *applier) replayOne(ctx context.Context, e discards.Entry) (why string, 
 		}
 		return err.Error(), nil // today's statements do not fit the old definition
 	}
-	o := a.latest.outletTo(e.Target, e.Nth)
+	o := a.latest.outletOf(e)
 	if o == nil {
-		return fmt.Sprintf("no MAP statement sends %v to %v any more", e.Record.Table.Name, e.Target), nil
+		return fmt.Sprintf("the MAP statement that sent %v to %v is gone", e.Record.Table.Name, e.Target), nil
 	}
 	outcome, err := o.route.Apply(e.Record)
-	if event := outcome.Event; event != nil && (event.Discard || event.Abort) {
-		return fmt.Sprintf("%v: EVENTACTIONS still has DISCARD or ABORT", event.Place), nil
-	} else if event != nil && event.Ignore && !event.IncludeEvent {
-		return "", nil
-	}
-	for i := 0; err == nil && i < len(outcome.Records); i++ {
-		if err = o.writer.Replay(ctx, outcome.Records[i]); err == nil {
-			o.counter.Count(outcome.Records[i])
+	for _, event := range outcome.Events {
+		if event.Discard || event.Abort {
+			return fmt.Sprintf("%v: EVENTACTIONS still has DISCARD or ABORT", event.Place), nil
 		}
+		if event.Ignore && !event.IncludeEvent {
+			return "", nil
+		}
+	}
+	for i, mapped := range outcome.Records {
+		first := i == 0 && len(outcome.Records) == 2
+		if first && e.HalfApplied {
+			continue
+		}
+		if err = o.writer.Replay(ctx, mapped); err != nil {
+			break
+		}
+		e.HalfApplied = e.HalfApplied || first
+		o.counter.Count(mapped)
 	}
 	if !message.IsRowError(err) {
 		return "", err
@@ -102,4 +112,29 @@ func (a *applier) replayOne(ctx context.Context, e discards.Entry) (why string, 
 		return "", a.dispose(ctx, params.Ignore, o, e.Record, f)
 	}
 	return f.Message, nil
+}
+
+// outletOf returns the outlet on which a record was discarded, or nil. Among several to one table it is the one with
+// the same statement, wherever that stands now, or else the one that was edited in its place.
+func (l *lane) outletOf(e *discards.Entry) *outlet {
+	outlets := slices.DeleteFunc(l.applied(), func(o *outlet) bool { return o.route.Target.Name != e.Target })
+	rank := e.Nth
+	if e.Nth < len(e.Statements) {
+		own, present := e.Statements[e.Nth], make([]uint32, len(outlets))
+		for i, o := range outlets {
+			present[i] = o.route.Digest()
+		}
+		if e.Nth < len(present) && present[e.Nth] == own {
+			return outlets[e.Nth]
+		}
+		if i := slices.Index(present, own); i >= 0 {
+			return outlets[i]
+		}
+		outlets = slices.DeleteFunc(outlets, func(o *outlet) bool { return slices.Contains(e.Statements, o.route.Digest()) })
+		rank = len(slices.DeleteFunc(slices.Clone(e.Statements[:e.Nth]), func(digest uint32) bool { return slices.Contains(present, digest) }))
+	}
+	if rank >= len(outlets) {
+		return nil
+	}
+	return outlets[rank]
 }

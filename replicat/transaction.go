@@ -122,8 +122,12 @@ func (a *applier) endTransaction() {
 
 // carryOut takes one record of a transaction that is not applied.
 func (a *applier) carryOut(ctx context.Context, v *verdict, l *lane, record *change.Record) error {
+	response := v.response
+	if a.tx.discardsRecordAt(a.at) {
+		response = params.Discard
+	}
 	for _, o := range l.applied() {
-		if err := a.dispose(ctx, v.response, o, record, v.cause); err != nil {
+		if err := a.dispose(ctx, response, o, record, v.cause); err != nil {
 			return err
 		}
 	}
@@ -140,6 +144,7 @@ func (a *applier) rollBack(stop context.Context, rule params.ErrorRule, f failur
 	}
 	v := a.verdicts[i]
 	v.Failure, v.response, v.cause = dirchk.Failure{Record: a.at, Transaction: a.tx.start}, rule.Response, f
+	v.cause.halfApplied = false // the rollback voids that half
 	if rule.Response != params.TransAbort {
 		return errRollBack
 	}

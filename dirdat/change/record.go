@@ -94,4 +94,6 @@ type Transaction struct {
 	// DuringLoad says that a table was still to be loaded when this was written,
 	// so rows that it refers to may come later.
 	DuringLoad bool
+	// Joined says that it may be several of the source's, which does not show where each ends.
+	Joined bool
 }

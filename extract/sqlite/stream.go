@@ -90,6 +90,7 @@ func (s *stream) begin(ctx context.Context, limit source.Token) (*source.Event, 
 	}
 	s.open, s.cursor = true, s.position.id
 	s.event = source.Event{Kind: source.Begin, Tx: transactionAt(s.goal, s.goal.at.time())}
+	s.event.Tx.Joined = true
 	return &s.event, nil
 }
 

@@ -3,11 +3,13 @@ package group
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"trailgate/dirdat/change"
 	"trailgate/internal/mapping"
 	"trailgate/internal/message"
 	"trailgate/internal/report"
+	"trailgate/params"
 )
 
 // A Router takes each record through its routes, and carries out the EVENTACTIONS that it
@@ -40,14 +42,15 @@ type Result struct {
 	// Discard says why the caller is to set the record aside, if it is.
 	Discard string
 
-	event *mapping.Event
-	// duplicate says that an earlier route has the same target, and answers for its truncates.
-	duplicate bool
+	events []*mapping.Event
+	// excused says that the mapping has a reason of its own to leave a truncate out: an earlier
+	// route to the same target answers for it, or the target has other sources.
+	excused bool
 }
 
 // Dropped reports whether the route has left the record out, and no event or error says why.
 func (r *Result) Dropped() bool {
-	return len(r.Records) == 0 && r.Failure == nil && r.event == nil && !r.duplicate
+	return len(r.Records) == 0 && r.Failure == nil && len(r.events) == 0 && !r.excused
 }
 
 // EndTransaction returns what the transaction's events have asked for.
@@ -56,6 +59,10 @@ func (r *Router) EndTransaction() Aftermath {
 	r.aftermath, r.open, r.ignoring = Aftermath{}, false, false
 	return aftermath
 }
+
+// Binding reports whether the open transaction has set off an event that reaches to its end.
+// A restart inside it would forget that.
+func (r *Router) Binding() bool { return r.ignoring || r.aftermath != Aftermath{} }
 
 // Route returns a result for each route, valid until the next call. With no routes it
 // returns one, for DDL that passes all the same. It returns none for an ignored transaction.
@@ -69,48 +76,48 @@ func (r *Router) Route(ctx context.Context, routes []*mapping.Route, record *cha
 		if err != nil && !message.IsRowError(err) {
 			return nil, err
 		}
-		results, eventful = append(results, Result{Records: outcome.Records, Failure: err, event: outcome.Event, duplicate: route.Duplicate()}), eventful || outcome.Event != nil
+		results = append(results, Result{Records: outcome.Records, Failure: err, events: outcome.Events, excused: outcome.Withheld || route.Duplicate()})
+		eventful = eventful || len(outcome.Events) > 0
 	}
 	if len(routes) == 0 {
 		outcome := r.Mapping.Unmapped(record)
-		results, eventful = append(results, Result{Records: outcome.Records, event: outcome.Event}), outcome.Event != nil
+		results, eventful = append(results, Result{Records: outcome.Records, events: outcome.Events}), len(outcome.Events) > 0
 	}
 	if r.results = results; eventful || record.Op == change.DDL {
 		if err := r.act(ctx, record); err != nil {
 			return nil, err
 		}
 	}
-	r.open = true
+	// The rows of a load only travel together.
+	r.open, r.ignoring = true, r.ignoring && record.Flags&change.Loaded == 0
 	return results, nil
 }
 
 func (r *Router) act(ctx context.Context, record *change.Record) error {
-	var fired []*mapping.Event
+	var fired []*params.EventActions
 	passes := false
 	for i := range r.results {
 		result := &r.results[i]
-		if result.event == nil {
-			passes = passes || len(result.Records) > 0
-			continue
-		}
-		// The clause of a DDL filter comes with every route of its table, and acts once.
-		again := len(fired) > 0 && fired[len(fired)-1].EventActions == result.event.EventActions
-		if fired = append(fired, result.event); !again {
-			if err := r.fire(ctx, result.event, record); err != nil {
-				return err
+		for _, event := range result.events {
+			// The clause of a DDL filter comes with every route of its table, and acts once.
+			if !slices.Contains(fired, event.EventActions) {
+				fired = append(fired, event.EventActions)
+				if err := r.fire(ctx, event, record); err != nil {
+					return err
+				}
 			}
-		}
-		if result.event.Discard {
-			result.Discard = fmt.Sprintf("%v: EVENTACTIONS has DISCARD", result.event.Place)
-		}
-		if result.event.Discard || result.event.Ignore && !result.event.IgnoreTransaction {
-			result.Records = nil
+			if event.Discard {
+				result.Discard = fmt.Sprintf("%v: EVENTACTIONS has DISCARD", event.Place)
+			}
+			if event.Discard || event.Ignore && !event.IgnoreTransaction {
+				result.Records = nil
+			}
 		}
 		passes = passes || len(result.Records) > 0
 	}
 	for i := range r.results {
-		if event := r.results[i].event; r.ignoring && (event == nil || !event.IncludeEvent) {
-			r.results[i].Records, r.results[i].Failure = nil, nil
+		if result := &r.results[i]; r.ignoring && !slices.ContainsFunc(result.events, func(e *mapping.Event) bool { return e.IncludeEvent }) {
+			result.Records, result.Failure = nil, nil
 		}
 	}
 	if passes && record.Op == change.DDL && r.Process.settings.Reporting.DDL && !r.Repeating {
@@ -139,7 +146,12 @@ func (r *Router) fire(ctx context.Context, event *mapping.Event, record *change.
 		}
 		return message.Finalf(message.EventAborted, "%s, and has ABORT; to go on, take that out", what)
 	}
-	if event.IgnoreTransaction && (r.open || record.Index > 0) {
+	switch {
+	case !event.IgnoreTransaction || record.Flags&change.Loaded != 0:
+	case record.Tx.Joined:
+		return message.Finalf(message.EventAborted, "%s, and has IGNORE TRANSACTION, but its source does not show where a transaction ends, "+
+			"so the rows of others would be lost too; take out TRANSACTION, and leave rows out with a FILTER", what)
+	case r.open || record.Index > 0:
 		return message.Finalf(message.EventAborted, "%s, and has IGNORE TRANSACTION, but earlier records of the transaction have been passed on; "+
 			"have the application write the marker first, and to go on, take out TRANSACTION", what)
 	}

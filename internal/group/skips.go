@@ -20,6 +20,9 @@ type Skips struct {
 	tables  []dirchk.SkippedTable
 	names   map[change.TableName]bool
 	unsaved bool
+	// sent is dirchk.Input.Mapped, and sentNames its names.
+	sent      []dirchk.MappedTable
+	sentNames map[change.TableName]bool
 	// unbegun says that this generation has yet to meet its first record.
 	unbegun bool
 	// met has the mapped tables that have come since the trail was last idle, and judged
@@ -31,7 +34,7 @@ type Skips struct {
 // OpenSkips warns once of each skipped table that is mapped now. What lies after from is about to be read again.
 func (p *Process) OpenSkips(from dirdat.Position, m *mapping.Mapping) (*Skips, error) {
 	saved := p.Group()
-	s := &Skips{process: p, mapping: m, names: map[change.TableName]bool{}, unbegun: saved.Input.Met != saved.Generation}
+	s := &Skips{process: p, mapping: m, names: map[change.TableName]bool{}, sentNames: map[change.TableName]bool{}, unbegun: saved.Input.Met != saved.Generation}
 	for _, skipped := range saved.Input.Skipped {
 		switch name := (change.TableName{Catalog: skipped.Catalog, Schema: skipped.Schema, Name: skipped.Name}); {
 		case skipped.From.Compare(from) >= 0:
@@ -43,7 +46,33 @@ func (p *Process) OpenSkips(from dirdat.Position, m *mapping.Mapping) (*Skips, e
 		}
 	}
 	s.unsaved = len(s.tables) != len(saved.Input.Skipped)
+	for _, mapped := range saved.Input.Mapped {
+		s.recall(mapped, from)
+	}
 	return s, s.Save()
+}
+
+// recall tells the mapping of a table that an earlier run has sent, and warns of each target that it has gained since.
+func (s *Skips) recall(mapped dirchk.MappedTable, from dirdat.Position) {
+	name := change.TableName{Catalog: mapped.Catalog, Schema: mapped.Schema, Name: mapped.Name}
+	targets := s.targetsOf(name)
+	for _, target := range targets {
+		if !slices.Contains(mapped.Targets, target) && mapped.From.Compare(from) < 0 {
+			s.process.Log.Warnf(message.LoadSkipped, "Table %v now goes to %s, which lacks its rows from before %v; "+
+				"run RELOAD EXTRACT <group>, TABLE %[1]v at the source to send them again.", name, target, from)
+		}
+	}
+	s.unsaved = s.unsaved || !slices.Equal(targets, mapped.Targets)
+	if mapped.Targets = targets; targets != nil {
+		s.sent, s.sentNames[name] = append(s.sent, mapped), true
+	}
+}
+
+func (s *Skips) targetsOf(name change.TableName) (targets []string) {
+	for _, target := range s.mapping.Expect(name) {
+		targets = append(targets, target.String())
+	}
+	return targets
 }
 
 // Meet takes a definition, with the place of its first record or of that record's block.
@@ -55,10 +84,17 @@ func (s *Skips) Meet(definition *change.Table, mapped bool, at dirdat.Position) 
 	if mapped {
 		s.met = append(s.met, definition.Name)
 	}
-	if name := definition.Name; !mapped && len(definition.Columns) > 0 && !s.names[name] {
-		s.tables = append(s.tables, dirchk.SkippedTable{Catalog: name.Catalog, Schema: name.Schema, Name: name.Name, From: at})
-		s.names[name], s.unsaved = true, true
+	name := definition.Name
+	if len(definition.Columns) == 0 || s.names[name] || s.sentNames[name] {
+		return
 	}
+	table := dirchk.SkippedTable{Catalog: name.Catalog, Schema: name.Schema, Name: name.Name, From: at}
+	if targets := s.targetsOf(name); targets == nil {
+		s.tables, s.names[name] = append(s.tables, table), true
+	} else {
+		s.sent, s.sentNames[name] = append(s.sent, dirchk.MappedTable{SkippedTable: table, Targets: targets}), true
+	}
+	s.unsaved = true
 }
 
 // warnOfLateBegin speaks up if BEGIN or EXTSEQNO has put the group's first record after the trail's.
@@ -111,7 +147,7 @@ func (s *Skips) Save() error {
 	}
 	s.unsaved = false
 	return s.process.save(func(g *dirchk.Group) {
-		if g.Input.Skipped = slices.Clone(s.tables); !s.unbegun {
+		if g.Input.Skipped, g.Input.Mapped = slices.Clone(s.tables), slices.Clone(s.sent); !s.unbegun {
 			g.Input.Met = g.Generation
 		}
 	})

@@ -43,6 +43,12 @@ func (t Threshold) Reached(tx *change.Transaction) (bool, error) {
 	return order > 0 || order == 0 && !t.start.After, nil
 }
 
+// Adjoins reports whether all that follows a snapshot lies at or beyond the threshold.
+func (t Threshold) Adjoins(snapshot *change.Transaction) (bool, error) {
+	t.start.After = false
+	return t.Reached(snapshot)
+}
+
 // Passed reports whether a transaction lies beyond the END of the parameter file, and then says so.
 func (p *Process) Passed(commitTime time.Time) bool {
 	end := p.settings.Bounds.End

@@ -41,7 +41,7 @@ func (m *Mapping) newDDLFilter(table *change.Table, scope params.DDLScope) (ddlF
 }
 
 // judge reports whether the filter passes DDL or a truncate, and fires the first clause that matches and has events.
-func (filter ddlFilter) judge(record *change.Record) (passes bool, event *Event) {
+func (filter ddlFilter) judge(record *change.Record) (passes bool, events []*Event) {
 	statement := record.Statement
 	if record.Op == change.Truncate {
 		// No log keeps the text of a truncate.
@@ -60,9 +60,9 @@ func (filter ddlFilter) judge(record *change.Record) (passes bool, event *Event)
 		}
 	}
 	if first != nil {
-		event = first.fire(&expr.Frame{Record: record})
+		events = []*Event{first.fire(&expr.Frame{Record: record})}
 	}
-	return passes, event
+	return passes, events
 }
 
 func (filter ddlFilter) hasEvents() bool {

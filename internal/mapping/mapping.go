@@ -4,7 +4,7 @@
 // A table's definition is resolved once to its routes, one for each target. For each record, call Routes with its
 // table and Apply on each route; neither allocates or looks at a name again.
 //
-// Matches, Named, Unmatched, Select and Predicate may be called from any goroutine. Routes, Unmapped and Apply serve
+// Matches, Named, Unmatched, Select and Predicate may be called from any goroutine. Expect, Routes, Unmapped and Apply serve
 // one goroutine at a time: make a Mapping for each goroutine that needs them.
 package mapping
 
@@ -38,8 +38,9 @@ type Mapping struct {
 	rules, excludes nameIndex
 
 	routes      map[*change.Table][]*Route
-	definitions map[change.TableName][]*change.Table // the keys of routes, oldest first
-	claims      map[int]change.TableName             // by rule: the one table that a name without wildcards stands for
+	definitions map[change.TableName][]*change.Table    // the keys of routes, oldest first
+	claims      map[int]change.TableName                // by rule: the one table that a name without wildcards stands for
+	sources     map[change.TableName][]change.TableName // by target: the first two tables that feed it
 	warned      map[string]bool
 	// output counts the records that have come out of all routes.
 	output int64
@@ -62,6 +63,7 @@ func New(tables params.Tables, stage Stage) *Mapping {
 		routes:      map[*change.Table][]*Route{},
 		definitions: map[change.TableName][]*change.Table{},
 		claims:      map[int]change.TableName{},
+		sources:     map[change.TableName][]change.TableName{},
 		warned:      map[string]bool{},
 	}
 }
@@ -176,11 +178,11 @@ func (m *Mapping) Unmapped(record *change.Record) Outcome {
 	}
 	// Routes has refused the table if this can fail.
 	filter, _ := m.newDDLFilter(record.Table, unmappedScope(record.Table.Name))
-	passes, event := filter.judge(record)
+	passes, events := filter.judge(record)
 	if !passes {
 		return Outcome{}
 	}
-	return Outcome{Records: []*change.Record{record}, Event: event}
+	return Outcome{Records: []*change.Record{record}, Events: events}
 }
 
 func (m *Mapping) warn(text string) {

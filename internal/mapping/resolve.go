@@ -66,6 +66,9 @@ func (m *Mapping) resolve(table *change.Table) ([]*Route, error) {
 			return nil, err
 		}
 	}
+	if len(table.Columns) > 0 {
+		m.Expect(table.Name)
+	}
 	destinations := m.destinations(table.Name, rules)
 	scope := params.DDLMapped
 	if len(destinations) == 0 {
@@ -132,6 +135,9 @@ func (m *Mapping) addExceptions(route *Route, table *change.Table, below []*para
 		exception, err := m.newRoute(table, targetName(rule.Target, table.Name), rule)
 		if err != nil {
 			return err
+		}
+		if !slices.Contains(below, rule) {
+			exception.parent = route
 		}
 		route.exceptions = append(route.exceptions, exception)
 	}

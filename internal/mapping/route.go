@@ -1,6 +1,9 @@
 package mapping
 
 import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"trailgate/dirdat/change"
@@ -22,9 +25,12 @@ type Route struct {
 	deciders   []*statement
 	ddl        ddlFilter
 	exceptions []*Route
+	// parent is set for a MAPEXCEPTION. It is the route that has the statement with that clause.
+	parent *Route
 
 	out     change.Record
-	records [1]*change.Record
+	records [2]*change.Record
+	events  []*Event
 }
 
 func (m *Mapping) newRoute(source *change.Table, target change.TableName, rules ...*params.TableRule) (*Route, error) {
@@ -91,11 +97,13 @@ func (r *Route) Fetched() []int {
 
 // An Outcome is what a route makes of one record.
 type Outcome struct {
-	// Records is what the target is to get: nothing, one record, or two where a before image becomes a row of its own.
-	// The second then has the SecondHalf of the pos.
+	// Records is what the target is to get: nothing, one record, or two where a before image becomes a row of its own or a row
+	// goes from one @RANGE to another. The second then has the SecondHalf of the pos.
 	Records []*change.Record
-	// Event is set if the record sets off EVENTACTIONS. The caller carries them out, IGNORE and DISCARD too.
-	Event *Event
+	// Events are the EVENTACTIONS that the record sets off. The caller carries them out, IGNORE and DISCARD too.
+	Events []*Event
+	// Withheld says that a truncate or a reset is left out for the sake of the target's other sources.
+	Withheld bool
 }
 
 // Apply leaves record alone. The outcome borrows from record, and lasts until the next call on this route. An error
@@ -109,16 +117,28 @@ func (r *Route) Apply(record *change.Record) (Outcome, error) {
 
 // ApplyFailed is Apply for one of Exceptions. It takes the record as it was before the route on which it failed.
 func (r *Route) ApplyFailed(record *change.Record, failure Failure) (Outcome, error) {
-	if record.Op > change.Delete {
+	if record.Op > change.Delete || r.parent != nil && r.parent.exceptionRule() != r.latest.rule {
 		return Outcome{}, nil
 	}
 	return r.applyToRow(record, &failure)
 }
 
+// exceptionRule returns the one MAPEXCEPTION that takes a failed row: that of the statement which failed, or else the first.
+func (r *Route) exceptionRule() *params.TableRule {
+	rule := r.latest.rule.Exception
+	for _, s := range r.statements {
+		rule = cmp.Or(rule, s.rule.Exception)
+	}
+	return rule
+}
+
 func (r *Route) applyToRow(record *change.Record, failure *Failure) (Outcome, error) {
 	var all Outcome
+	// half is the delete or insert of a row that has crossed a @RANGE, while no statement has had the other side of it.
+	half := dropped
+	r.events = r.events[:0]
 	for _, s := range r.statements {
-		if !s.passes[record.Op] || all.Records != nil && (all.Event != nil || s.trigger == nil) {
+		if !s.passes[record.Op] || all.Records != nil && half == dropped && s.trigger == nil {
 			continue
 		}
 		records, event, err := s.apply(record, failure)
@@ -126,15 +146,29 @@ func (r *Route) applyToRow(record *change.Record, failure *Failure) (Outcome, er
 			r.latest = s
 			return Outcome{}, err
 		}
-		if all.Records == nil && records != nil {
-			all.Records, r.latest = records, s
+		if event != nil {
+			r.events = append(r.events, event)
 		}
-		if all.Event == nil {
-			all.Event = event
+		switch {
+		case records == nil:
+		case all.Records == nil, half != dropped && s.half == dropped:
+			all.Records, r.latest, half = records, s, s.half
+		case half != dropped && s.half != half:
+			all.Records, half = r.join(all.Records[0], records[0]), dropped
 		}
 	}
+	all.Events = r.events
 	r.mapping.output += int64(len(all.Records))
 	return all, nil
+}
+
+// join orders the two halves of a crossing, one of which came from r.latest.
+func (r *Route) join(latest, other *change.Record) []*change.Record {
+	if r.records = [2]*change.Record{latest, other}; r.latest.half == change.Insert {
+		r.records = [2]*change.Record{other, latest}
+	}
+	r.records[0].Last = false
+	return r.records[:]
 }
 
 // applyToTable takes what is about a whole table. No filter of rows has a say in it.
@@ -146,9 +180,12 @@ func (r *Route) applyToTable(record *change.Record) Outcome {
 	fromSource := r.mapping.stage == FromSource
 	if record.Op == change.DDL || record.Op == change.Truncate && (fromSource || record.Flags&change.PassedAsDDL != 0) &&
 		slices.ContainsFunc(r.deciders, func(s *statement) bool { return s.rule.Truncates != params.IgnoreTruncates }) {
-		asDDL, outcome.Event = r.ddl.judge(record)
+		asDDL, outcome.Events = r.ddl.judge(record)
 	}
 	if !slices.ContainsFunc(r.deciders, func(s *statement) bool { return asDDL || s.passes[record.Op] }) {
+		return outcome
+	}
+	if outcome.Withheld = (record.Op == change.Truncate || record.Op == change.Reset) && r.mapping.withholds(record, r.Target.Name); outcome.Withheld {
 		return outcome
 	}
 	r.out = *record
@@ -156,6 +193,20 @@ func (r *Route) applyToTable(record *change.Record) Outcome {
 		r.out.Flags |= change.PassedAsDDL
 	}
 	r.records[0] = &r.out
-	outcome.Records = r.records[:]
+	outcome.Records = r.records[:1]
 	return outcome
+}
+
+// Digest tells a route from others of the same table and target, wherever their statements stand in the file.
+func (r *Route) Digest() uint32 {
+	rule, digest := r.statements[0].rule, crc32.NewIEEE()
+	for _, f := range rule.Filters {
+		_, _ = fmt.Fprintln(digest, f.Condition)
+	}
+	if rule.ColumnMap != nil {
+		for _, assigned := range rule.ColumnMap.Columns {
+			_, _ = fmt.Fprintln(digest, assigned.Name.Text, assigned.Value)
+		}
+	}
+	return digest.Sum32()
 }

@@ -31,6 +31,9 @@ func (s *statement) apply(record *change.Record, failure *Failure) (records []*c
 	if op == dropped {
 		return nil, nil, err
 	}
+	if s.half = dropped; op != record.Op {
+		s.half = op
+	}
 	if s.trigger != nil {
 		if event = s.trigger.fire(s.frame); s.rule.EventOnly {
 			return nil, event, nil
@@ -224,6 +227,12 @@ func (s *statement) update(out *change.Record) error {
 	if s.rekeyed {
 		if err := s.judgeKey(out); err != nil {
 			return err
+		}
+	}
+	// Beside a before value, an absent one would be read as unchanged.
+	for i := range s.outputs {
+		if s.outputs[i].program != nil && s.after[i].Kind == change.Absent {
+			s.before[i] = change.Value{}
 		}
 	}
 	if logged || out.Op == change.KeyUpdate {

@@ -83,8 +83,8 @@ func spellOutcome(t *testing.T, outcome mapping.Outcome, err error) (spelt []str
 	for _, record := range testkit.Must(outcome, err).Records {
 		spelt = append(spelt, spell(t, record))
 	}
-	if outcome.Event != nil {
-		spelt = append(spelt, fmt.Sprintf("event %q", outcome.Event.Values))
+	for _, event := range outcome.Events {
+		spelt = append(spelt, fmt.Sprintf("event %q", event.Values))
 	}
 	return spelt
 }
@@ -157,6 +157,12 @@ var rowCases = []struct {
 		"I 1,a,2 => I 1,a,2", "U - 1,a,2 => U - 1,a,2", "K 1,_,_ 3,a,2 => D 1,_,_; I+ 3,a,2", "K 3,_,_ 1,a,2 => I+ 1,a,2; D 3,_,_", "R => R; R",
 		`K 3,_,_ 1,_,2 => error 0: …enters this @RANGE…column "name"…; D 3,_,_`,
 	}},
+	{replicat, to + "FILTER (@RANGE (2, 2));\n" + to + "FILTER (@RANGE (1, 2));", unchanged, []string{
+		"K 1,_,_ 3,a,2 => D 1,_,_; I+ 3,a,2", "K 3,_,_ 1,a,2 => D 3,_,_; I+ 1,a,2", "U - 3,a,2 => U - 3,a,2",
+	}},
+	{replicat, to + "FILTER (@RANGE (2, 2));\n" + to + ";", unchanged, []string{"K 1,_,_ 3,a,2 => K 1,_,_ 3,a,2", "K 3,_,_ 1,a,2 => K 3,_,_ 1,a,2"}},
+	{replicat, to + "COLMAP (id = id, label = @CASE (name, 'a', 'A'));", "*id:int label:tex ?", []string{"U 1,a,2 1,z,2 => U 1,_ 1,_", "U 1,z,2 1,a,2 => U 1,_ 1,A"}},
+	{replicat, to + "EVENTACTIONS (LOG);\n" + to + "WHERE (qty = 0), EVENTACTIONS (IGNORE);", unchanged, []string{"I 1,a,0 => I 1,a,0; event []; event []"}},
 	{replicat, to + "FILTER (@RANGE (2, 2, qty));", unchanged, []string{
 		"U 5,a,1 5,a,3 => D 5,a,1", "U 5,a,3 5,_,1 => I+ 5,a,1", `U - 5,a,1 => error 0: …column "qty"`,
 	}},

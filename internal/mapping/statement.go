@@ -33,6 +33,8 @@ type statement struct {
 	frame    *expr.Frame
 
 	// The rest is the memory of the latest outcome.
+	// Half is the insert or the delete that an update became by crossing a @RANGE, if it did.
+	half          change.Op
 	before, after []change.Value
 	encoded       change.Row
 	out           [2]change.Record

@@ -18,7 +18,11 @@ type Entry struct {
 	// Target is the table that it has yet to reach. Nth counts the earlier statements that send it there too.
 	Target change.TableName
 	Nth    int
-	At     dirdat.Position
+	// Statements has a digest of each of them all, if there are several.
+	Statements []uint32
+	// HalfApplied says that the record was mapped to two, and the target has the first.
+	HalfApplied bool
+	At          dirdat.Position
 }
 
 // A line is an Entry as it is stored. Text that need not be UTF-8 is kept as bytes.
@@ -27,14 +31,16 @@ type line struct {
 	Definition   []byte `json:"definition,omitempty"`
 	DefinitionAt int64  `json:"definition_at,omitempty"`
 
-	Target [3][]byte       `json:"target,omitzero"`
-	Nth    int             `json:"nth,omitempty"`
-	At     dirdat.Position `json:"at"`
-	Pos    [2]uint64       `json:"pos"`
-	Op     change.Op       `json:"op"`
-	Flags  change.Flags    `json:"flags,omitempty"`
-	Index  uint64          `json:"index,omitempty"`
-	Last   bool            `json:"last,omitempty"`
+	Target      [3][]byte       `json:"target,omitzero"`
+	Nth         int             `json:"nth,omitempty"`
+	Statements  []uint32        `json:"statements,omitempty"`
+	HalfApplied bool            `json:"half_applied,omitempty"`
+	At          dirdat.Position `json:"at"`
+	Pos         [2]uint64       `json:"pos"`
+	Op          change.Op       `json:"op"`
+	Flags       change.Flags    `json:"flags,omitempty"`
+	Index       uint64          `json:"index,omitempty"`
+	Last        bool            `json:"last,omitempty"`
 
 	Before    []byte    `json:"before,omitempty"`
 	After     []byte    `json:"after,omitempty"`
@@ -59,7 +65,8 @@ func triple(a, b, c string) (stored [3][]byte) {
 func lineOf(e Entry) line {
 	r, tx := e.Record, e.Record.Tx
 	return line{
-		Target: triple(e.Target.Catalog, e.Target.Schema, e.Target.Name), Nth: e.Nth, At: e.At, Pos: [2]uint64{r.Pos.Stamp, r.Pos.Offset},
+		Target: triple(e.Target.Catalog, e.Target.Schema, e.Target.Name), Nth: e.Nth, Statements: e.Statements, HalfApplied: e.HalfApplied,
+		At: e.At, Pos: [2]uint64{r.Pos.Stamp, r.Pos.Offset},
 		Op: r.Op, Flags: r.Flags, Index: r.Index, Last: r.Last, Before: r.Before, After: r.After, Tokens: r.Tokens,
 		Statement:  triple(r.Statement.Verb, r.Statement.ObjectType, r.Statement.Text),
 		CommitTime: [2]int64{tx.CommitTime.Unix(), int64(tx.CommitTime.Nanosecond())}, CSN: tx.CSN, XID: tx.XID, Origin: tx.Origin, DuringLoad: tx.DuringLoad,
@@ -68,7 +75,8 @@ func lineOf(e Entry) line {
 
 func (l *line) entry(table *change.Table) Entry {
 	return Entry{
-		Target: change.TableName{Catalog: string(l.Target[0]), Schema: string(l.Target[1]), Name: string(l.Target[2])}, Nth: l.Nth, At: l.At,
+		Target: change.TableName{Catalog: string(l.Target[0]), Schema: string(l.Target[1]), Name: string(l.Target[2])}, Nth: l.Nth,
+		Statements: l.Statements, HalfApplied: l.HalfApplied, At: l.At,
 		Record: &change.Record{
 			Op: l.Op, Flags: l.Flags, Table: table, Before: l.Before, After: l.After, Tokens: l.Tokens,
 			Statement: change.Statement{Verb: string(l.Statement[0]), ObjectType: string(l.Statement[1]), Text: string(l.Statement[2])},
