@@ -130,8 +130,8 @@ func TestDDLFiresItsEventOnce(t *testing.T) {
 
 func TestBeginAndEndBoundARunThatGoesOnExactly(t *testing.T) {
 	s := newSite(t, "", lake)
-	local := func(minutes time.Duration) string {
-		return s.clock.Add(minutes * time.Minute).Local().Format(time.DateTime)
+	local := func(minutes int) string {
+		return s.clock.Add(time.Duration(minutes) * time.Minute).Local().Format(time.DateTime)
 	}
 	s.configure("BEGIN "+local(1)+"\nEND "+local(3)+"\n"+mapSales, lake)
 	s.encode(func(encoder *dirdat.Encoder) { // in one block
