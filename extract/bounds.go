@@ -52,6 +52,7 @@ func (c *capture) begin(tx *change.Transaction) error {
 		}
 		if b.seeking, c.skipping = !reached, !reached; reached {
 			b.reached = slices.Clone(c.position)
+			c.process.WarnIfJoined(tx)
 		}
 	}
 	c.open(tx, c.tables.toLoad > 0)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+	_ "time/tzdata" // for SETENV of TZ, on a machine that has no zones
 
 	"trailgate/ggsci/checkprm"
 	"trailgate/ggsci/health"

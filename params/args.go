@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Args reads the words of one statement from left to right, on behalf of its row in a table.
@@ -20,6 +21,8 @@ type Args struct {
 	at, subjectAt Place
 	// inFile tells a parameter file from a command.
 	inFile bool
+	// zone is that of a time which names none. Nil is the local one.
+	zone *time.Location
 	// discreet is set once a login is being read, where a stray word may be a password.
 	discreet bool
 	forced   bool

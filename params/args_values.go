@@ -1,6 +1,7 @@
 package params
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -121,7 +122,7 @@ func (a *Args) Time() time.Time {
 		text := strings.Replace(strings.ToUpper(unquote(word)), "T", " ", 1) + clock
 		for _, layout := range []string{time.DateOnly, "2006-01-02 15:04", time.DateTime, "2006-01-02 15:04Z07:00", time.DateTime + "Z07:00", "2006-01-02:15:04:05"} {
 			var err error
-			if at, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+			if at, err = time.ParseInLocation(layout, text, cmp.Or(a.zone, time.Local)); err == nil {
 				return false, ""
 			}
 		}

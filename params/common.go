@@ -15,6 +15,8 @@ type Common struct {
 	CheckOnly bool
 	// Environment has each SETENV, for the process to set.
 	Environment []Variable
+	// Zone is that of SETENV (TZ = …), or nil.
+	Zone        *time.Location
 	Bounds      Bounds
 	Reporting   Reporting
 	DiscardFile DiscardFile

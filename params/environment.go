@@ -1,10 +1,12 @@
 package params
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // lookUp finds a variable as the file has set it so far, or else as the process has it.
@@ -75,7 +77,17 @@ func (r *reader) setEnv(a *Args) {
 		r.noEffect(a.at, "SETENV of "+name, "Trailgate uses no client library of a database")
 	case r.kind == managerFile:
 		r.noEffect(a.at, "SETENV of "+name, "only the lines below it see the variable; set it in the file of each group that needs it")
+	case name == "TZ":
+		r.setZone(a, unquote(value))
 	}
+}
+
+func (r *reader) setZone(a *Args, name string) {
+	zone, err := time.LoadLocation(strings.TrimPrefix(name, ":"))
+	if err != nil {
+		r.refuse(a.at, fmt.Sprintf("SETENV of TZ names the unknown zone %q; write one such as America/New_York or UTC", name))
+	}
+	r.run.Zone = zone
 }
 
 func forClientLibrary(name string) bool {

@@ -21,6 +21,7 @@ func TestFormsThatGoldenGateTakes(t *testing.T) {
 		{ExtractRole, `SETENV ("NLS_LANG=AMERICAN_AMERICA.UTF8")`, "SETENV of NLS_LANG has no effect"},
 		{ExtractRole, `SETENV (NLS_LANG = "SIMPLIFIED CHINESE"_CHINA.UTF8)`, "SETENV of NLS_LANG has no effect"},
 		{ExtractRole, "SETENV (ORACLE_SID = 'ferry')", "it names no host"},
+		{ExtractRole, "SETENV (TZ = 'GMT+8')", "unknown zone"},
 		{ExtractRole, "TABLE berth;", "write it with its schema"},
 		{ExtractRole, "TABLE [dbo].[berth];", "a name in brackets"},
 		{ExtractRole, "TABLEEXCLUDE port.tmp NORENAME", "NORENAME in TABLEEXCLUDE has no effect"},

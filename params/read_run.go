@@ -11,11 +11,14 @@ import (
 
 func (r *reader) checkParams(*Args) { r.run.CheckOnly = true }
 
-func (r *reader) begin(a *Args) { r.run.Bounds.Begin = a.Time() }
+func (r *reader) begin(a *Args) {
+	a.zone = r.run.Zone
+	r.run.Bounds.Begin = a.Time()
+}
 
 func (r *reader) end(a *Args) {
 	bounds := &r.run.Bounds
-	bounds.End = time.Time{}
+	bounds.End, a.zone = time.Time{}, r.run.Zone
 	if bounds.EndAtRuntime = a.Accept("RUNTIME"); !bounds.EndAtRuntime {
 		bounds.End = a.Time()
 	}

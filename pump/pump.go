@@ -73,7 +73,7 @@ func (w *worker) resumeAt(l *link) (dirdat.Bookmark, error) {
 	}
 	if opening.Inherited {
 		w.process.Log.Warnf(message.RemoteTrailInUse,
-			"Remote trail %s was written by an earlier group, and %s goes on behind that. Changes that both send are there twice; to avoid that, add %[2]s with the EXTSEQNO and EXTRBA at which the earlier one stopped.",
+			"Remote trail %s was written by an earlier group or before an ALTER, and %s goes on behind that. Changes that both send are there twice; to avoid that, give %[2]s the EXTSEQNO and EXTRBA at which the earlier run stopped.",
 			w.settings.Trail, w.process.Name)
 	}
 	return w.process.Group().Input.Current, nil

@@ -12,9 +12,14 @@ import (
 // These are about tables and statements that share a target, and records that become two.
 
 func TestAResetNeverVoidsTheRowsOfAnotherSource(t *testing.T) {
-	s := newSite(t, "GETTRUNCATES\nMAP sales.*, TARGET lake.all;\nMAP sales.orders, TARGET lake.orders;", lake)
+	const statements = "GETTRUNCATES\nMAP sales.*, TARGET lake.all;\nMAP sales.orders, TARGET lake.orders;"
+	s := newSite(t, statements, lake)
 	s.commit(insert(customer, 1, "a"))
 	s.catchUp()
+	// The group must not forget a source that it leaves out for one run.
+	s.configure("MAP sales.orders, TARGET lake.all;", lake)
+	s.catchUp()
+	s.configure(statements, lake)
 	s.commit(change.Record{Op: change.Reset, Table: orders}, change.Record{Op: change.Truncate, Table: orders})
 	s.catchUp()
 	var tables []string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"time"
 
 	"trailgate/dirchk"
 	"trailgate/internal/mapping"
@@ -28,6 +29,10 @@ func (p *Process) Adopt(settings *params.Common) error {
 		if err := os.Setenv(v.Name, v.Value); err != nil {
 			return message.Finalf(message.BadParameters, "%s: SETENV of %q: %w", settings.Path, v.Name, err)
 		}
+	}
+	// Go has read TZ by now, and does not look again.
+	if settings.Zone != nil {
+		time.Local = settings.Zone
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

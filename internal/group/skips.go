@@ -62,10 +62,12 @@ func (s *Skips) recall(mapped dirchk.MappedTable, from dirdat.Position) {
 				"run RELOAD EXTRACT <group>, TABLE %[1]v at the source to send them again.", name, target, from)
 		}
 	}
-	s.unsaved = s.unsaved || !slices.Equal(targets, mapped.Targets)
-	if mapped.Targets = targets; targets != nil {
-		s.sent, s.sentNames[name] = append(s.sent, mapped), true
+	// A table that is not mapped now is remembered all the same, for when it is again.
+	if targets != nil {
+		s.unsaved = s.unsaved || !slices.Equal(targets, mapped.Targets)
+		mapped.Targets, s.sentNames[name] = targets, true
 	}
+	s.sent = append(s.sent, mapped)
 }
 
 func (s *Skips) targetsOf(name change.TableName) (targets []string) {

@@ -43,6 +43,14 @@ func (t Threshold) Reached(tx *change.Transaction) (bool, error) {
 	return order > 0 || order == 0 && !t.start.After, nil
 }
 
+// WarnIfJoined is for the first transaction that reaches a threshold.
+func (p *Process) WarnIfJoined(tx *change.Transaction) {
+	if tx.Joined {
+		p.Log.Warnf(message.BoundReached, "%s begins with the transaction of CSN %s, which may join several of the source's. "+
+			"Changes from before the time or CSN that was asked for can be among them.", p.title(), tx.CSN)
+	}
+}
+
 // Adjoins reports whether all that follows a snapshot lies at or beyond the threshold.
 func (t Threshold) Adjoins(snapshot *change.Transaction) (bool, error) {
 	t.start.After = false

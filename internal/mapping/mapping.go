@@ -42,6 +42,8 @@ type Mapping struct {
 	claims      map[int]change.TableName                // by rule: the one table that a name without wildcards stands for
 	sources     map[change.TableName][]change.TableName // by target: the first two tables that feed it
 	warned      map[string]bool
+	// namedSources has, by target, the names without wildcards that lead there. The first truncate or reset makes it.
+	namedSources map[change.TableName][]params.Name
 	// output counts the records that have come out of all routes.
 	output int64
 }

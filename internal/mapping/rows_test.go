@@ -132,6 +132,7 @@ var rowCases = []struct {
 		"I 1,a,many => error 0: …g.prm:3:65: in this insert of a.t, column \"twice\"…is none", "R => R", "K 1,a,2 2,_,2 => K 1,A,2,4,2 2,A,2,4,2",
 	}},
 	{replicat, to + "COLMAP (no = id label = name);", "*no:int label:tex", []string{"K 1,_,_ 2,b,3 => K 1,_ 2,b", "U - 1,b,3 => U - 1,b"}},
+	{replicat, "MAP A.T, TARGET b.t;\nMAP a.gone, TARGET b.t;\nMAP A.T, TARGET b.u;", unchanged, []string{"R => R", "I 1,a,2 => I 1,a,2; I 1,a,2"}},
 	{replicat, to + "COLS (qty, id);", "*id:int qty:int", []string{"I 1,a,2 => I 1,2"}},
 	{extract, "TABLE a.t, TARGET b.t, COLSEXCEPT (name), COLMAP (USEDEFAULTS, hint = @MASK (name, 1, 0));", "*id:int qty:int hint:tex", []string{
 		"U 1,ann,2 1,bob,2 => U 1,2,a** 1,2,b**", "D 1,ann,2 => D 1,2,a**",

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"trailgate/dirdat/change"
+	"trailgate/params"
 )
 
 // Expect returns the targets of a table, and remembers that it feeds them. Routes does so too: call this for the
@@ -21,12 +22,34 @@ func (m *Mapping) Expect(source change.TableName) (targets []change.TableName) {
 
 // withholds reports whether a truncate or a reset must be left out, since it would void the rows of another source too.
 func (m *Mapping) withholds(record *change.Record, target change.TableName) bool {
+	other, shared := m.otherSource(record.Table.Name, target)
+	if shared {
+		m.warn(fmt.Sprintf("A %v of %v is left out, since %v holds the rows of %v too, which it would void. So rows that %[2]v no longer has stay there, "+
+			"and a load repeats the others. To rebuild it, empty it and RELOAD all its tables; if %[4]v is only an old name, stop mapping it and RELOAD",
+			record.Op, record.Table.Name, target, other))
+	}
+	return shared
+}
+
+// otherSource also goes by the statements that name a table, which may have fed the target before this group met it.
+func (m *Mapping) otherSource(source, target change.TableName) (other change.TableName, found bool) {
 	for _, other := range m.sources[target] {
-		if other != record.Table.Name {
-			m.warn(fmt.Sprintf("A %v of %v is left out, since %v holds the rows of %v too, which it would void. Rows that %[2]v no longer has "+
-				"therefore stay there; to avoid that, give each table a target of its own", record.Op, record.Table.Name, target, other))
-			return true
+		if other != source {
+			return other, true
 		}
 	}
-	return false
+	if m.namedSources == nil {
+		m.namedSources = map[change.TableName][]params.Name{}
+		for _, rule := range m.Named() {
+			if to := targetName(rule.Target, spelling(rule.Source)); rule.Applies() {
+				m.namedSources[to] = append(m.namedSources[to], rule.Source)
+			}
+		}
+	}
+	for _, name := range m.namedSources[target] {
+		if !matches(name, source) {
+			return spelling(name), true
+		}
+	}
+	return other, false
 }
