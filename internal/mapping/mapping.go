@@ -41,6 +41,7 @@ type Mapping struct {
 	definitions map[change.TableName][]*change.Table    // the keys of routes, oldest first
 	claims      map[int]change.TableName                // by rule: the one table that a name without wildcards stands for
 	sources     map[change.TableName][]change.TableName // by target: the first two tables that feed it
+	targets     map[change.TableName][]change.TableName // by source
 	warned      map[string]bool
 	// namedSources has, by target, the names without wildcards that lead there. The first truncate or reset makes it.
 	namedSources map[change.TableName][]params.Name
@@ -66,6 +67,7 @@ func New(tables params.Tables, stage Stage) *Mapping {
 		definitions: map[change.TableName][]*change.Table{},
 		claims:      map[int]change.TableName{},
 		sources:     map[change.TableName][]change.TableName{},
+		targets:     map[change.TableName][]change.TableName{},
 		warned:      map[string]bool{},
 	}
 }

@@ -66,10 +66,10 @@ func (m *Mapping) resolve(table *change.Table) ([]*Route, error) {
 			return nil, err
 		}
 	}
-	if len(table.Columns) > 0 {
-		m.Expect(table.Name)
-	}
 	destinations := m.destinations(table.Name, rules)
+	if len(table.Columns) > 0 {
+		m.expect(table.Name, destinations)
+	}
 	scope := params.DDLMapped
 	if len(destinations) == 0 {
 		scope = unmappedScope(table.Name)

@@ -9,14 +9,22 @@ import (
 )
 
 // Expect returns the targets of a table, and remembers that it feeds them. Routes does so too: call this for the
-// tables that may have fed a target before this run.
-func (m *Mapping) Expect(source change.TableName) (targets []change.TableName) {
-	for _, d := range m.destinations(source, m.rulesFor(source)) {
+// tables that may have fed a target before this run. The caller must not change the slice.
+func (m *Mapping) Expect(source change.TableName) []change.TableName {
+	if targets, known := m.targets[source]; known {
+		return targets
+	}
+	return m.expect(source, m.destinations(source, m.rulesFor(source)))
+}
+
+func (m *Mapping) expect(source change.TableName, destinations []*destination) (targets []change.TableName) {
+	for _, d := range destinations {
 		targets = append(targets, d.name)
 		if known := m.sources[d.name]; len(known) < 2 && !slices.Contains(known, source) {
 			m.sources[d.name] = append(known, source)
 		}
 	}
+	m.targets[source] = targets
 	return targets
 }
 
