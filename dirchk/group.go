@@ -54,6 +54,9 @@ type Group struct {
 	Run Run `json:"run,omitzero"`
 }
 
+// Title names the group in a message: EXTRACT ESHOP.
+func (g *Group) Title() string { return g.Kind.Program() + " " + g.Name }
+
 // Reposition gives g a new generation, so that the place which the caller sets in
 // Input or Capture outranks any that is stored in a trail or at a target.
 func (g *Group) Reposition() {

@@ -8,7 +8,6 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"strconv"
@@ -166,7 +165,7 @@ func (m *manager) handle(ctx context.Context, request control.Request) (control.
 }
 
 func (m *manager) launch(ctx context.Context, g *dirchk.Group, unattended bool) (control.Response, error) {
-	m.log.Infof(message.GroupLaunched, "%s starting.", title(g))
+	m.log.Infof(message.GroupLaunched, "%s starting.", g.Title())
 	return control.Launch{
 		Executable: m.Executable, Home: m.Home, Args: []string{string(g.Kind), g.Name}, Name: g.Name, Unattended: unattended,
 	}.Run(ctx)
@@ -178,11 +177,9 @@ func (m *manager) stopGroups(ctx context.Context) {
 	for _, g := range groups {
 		stopping.Go(func() {
 			if err := group.Stop(ctx, m.Home, g.Name); err != nil && !errors.Is(err, group.ErrNotRunning) {
-				m.log.Warnf(message.Failure, "%s did not stop cleanly: %v", title(g), err)
+				m.log.Warnf(message.Failure, "%s did not stop cleanly: %v", g.Title(), err)
 			}
 		})
 	}
 	stopping.Wait()
 }
-
-func title(g *dirchk.Group) string { return fmt.Sprintf("%s %s", g.Kind.Program(), g.Name) }

@@ -39,7 +39,7 @@ func (m *manager) supervise(ctx context.Context) {
 	defer s.launches.Wait()
 	for _, status := range s.statuses() {
 		if status.Alive() {
-			m.log.Infof(message.GroupAdopted, "%s is already running as process %d, and is adopted.", title(status.Group), status.PID)
+			m.log.Infof(message.GroupAdopted, "%s is already running as process %d, and is adopted.", status.Title(), status.PID)
 		} else if !status.Task && slices.ContainsFunc(m.settings.AutoStart, func(p params.GroupPattern) bool { return p.Matches(typeOf(status.Group), status.Name) }) {
 			s.launchUnattended(ctx, status.Group)
 		}
@@ -91,7 +91,7 @@ func (s *supervisor) check(ctx context.Context, status dirchk.Status) {
 	if !w.noticed || !w.abend.Equal(status.Run.Started) {
 		w.noticed, w.abend = true, status.Run.Started
 		w.restarts.abended(time.Now())
-		s.log.Warnf(message.GroupAbended, "%s abended.", title(status.Group))
+		s.log.Warnf(message.GroupAbended, "%s abended.", status.Title())
 	}
 	rule, wanted := s.settings.RestartRuleFor(typeOf(status.Group), status.Name)
 	// A task would start over, and repeat what it has done.
@@ -105,7 +105,7 @@ func (s *supervisor) check(ctx context.Context, status dirchk.Status) {
 		}
 	case giveUp:
 		s.log.Warnf(message.RestartsExhausted, "%s has used up the retries of AUTORESTART, and is not restarted again until %s; see its report, then START it.",
-			title(status.Group), w.restarts.first.Add(rule.Reset).Format(time.DateTime))
+			status.Title(), w.restarts.first.Add(rule.Reset).Format(time.DateTime))
 	case holdOff:
 	}
 }
@@ -127,7 +127,7 @@ func (s *supervisor) launchUnattended(ctx context.Context, g *dirchk.Group) {
 	s.launches.Go(func() {
 		defer w.launching.Store(false)
 		if _, err := s.launch(ctx, g, true); err != nil && ctx.Err() == nil {
-			s.log.Warnf(message.GroupNotStarted, "%s did not start: %v", title(g), err)
+			s.log.Warnf(message.GroupNotStarted, "%s did not start: %v", g.Title(), err)
 		}
 	})
 }

@@ -55,7 +55,7 @@ func (alter *alteration) run(ctx context.Context, s *Shell, g *dirchk.Group) err
 	var consequence string
 	err := s.home.Groups().Change(ctx, g.Name, func(g *dirchk.Group) (err error) {
 		if consequence, err = alter.apply(s, g); err != nil {
-			return fmt.Errorf("%s was not altered: %w", title(g), err)
+			return fmt.Errorf("%s was not altered: %w", g.Title(), err)
 		}
 		return nil
 	})
@@ -67,7 +67,7 @@ func (alter *alteration) run(ctx context.Context, s *Shell, g *dirchk.Group) err
 		s.out.line("A writer begins a new trail file at each start, and its readers follow by themselves: none needs an ALTER.")
 	}
 	if consequence != "" {
-		s.out.warn(title(g) + " " + consequence)
+		s.out.warn(g.Title() + " " + consequence)
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func readCleanup(a *params.Args) action {
 	sel := readSelection(a, params.Options{"SAVE": func() { a.Int(0, 1_000_000) }})
 	return func(ctx context.Context, s *Shell) error {
 		return s.eachGroup(ctx, sel, func(g dirchk.Status) error {
-			s.out.outcome(g.Group, reply.Unchanged, "Cleanup completed. %s keeps no history of its runs.", title(g.Group))
+			s.out.outcome(g.Group, reply.Unchanged, "Cleanup completed. %s keeps no history of its runs.", g.Title())
 			return nil
 		})
 	}

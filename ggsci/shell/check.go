@@ -25,7 +25,7 @@ func readCheck(a *params.Args) action {
 }
 
 func (s *Shell) check(ctx context.Context, g *dirchk.Group) error {
-	s.out.report("Checking " + title(g) + " ...")
+	s.out.report("Checking " + g.Title() + " ...")
 	findings := s.checkGroup(ctx, g)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -40,8 +40,8 @@ func (s *Shell) check(ctx context.Context, g *dirchk.Group) error {
 	}
 	s.out.print(s.out.brush.Verdicts(layout.Findings(findings)))
 	if failures > 0 {
-		return fmt.Errorf("%s failed %d of %d checks; mend what they name, and CHECK it again", title(g), failures, len(findings))
+		return fmt.Errorf("%s failed %d of %d checks; mend what they name, and CHECK it again", g.Title(), failures, len(findings))
 	}
-	s.out.line("%s passed its checks.", title(g))
+	s.out.line("%s passed its checks.", g.Title())
 	return nil
 }

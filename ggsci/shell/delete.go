@@ -37,7 +37,7 @@ func readDelete(a *params.Args) action {
 
 func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
 	if g.Alive() {
-		return stopFirst(fmt.Errorf("%s %w", title(g.Group), dirchk.ErrRunning))
+		return stopFirst(fmt.Errorf("%s %w", g.Title(), dirchk.ErrRunning))
 	}
 	release := func(*dirchk.Group) error { return nil }
 	var remains error
@@ -59,18 +59,18 @@ func (s *Shell) deleteGroup(ctx context.Context, g dirchk.Status) error {
 	if err := s.home.Groups().Delete(ctx, g.Name, release); err != nil {
 		return stopFirst(err)
 	}
-	s.out.outcome(g.Group, reply.Deleted, "Deleted %s.", title(g.Group))
+	s.out.outcome(g.Group, reply.Deleted, "Deleted %s.", g.Title())
 	if remains != nil {
 		s.warnOfRemains(fmt.Sprintf("The database may still keep its log for %s, and fill its disk. Use DBLOGIN, then UNREGISTER %[1]s. The cause: %v",
-			title(g.Group), remains))
+			g.Title(), remains))
 	}
 	if pending := g.Delivery.Discards.Pending; pending > 0 {
 		s.warnOfRemains(fmt.Sprintf("%s had %d discards that were never replayed, and its target lacks those rows; its discard file still shows them, and RELOAD brings a table up to date",
-			title(g.Group), pending))
+			g.Title(), pending))
 	}
 	if rows, _ := s.stagedRows(g.Group); rows > 0 {
 		s.warnOfRemains(fmt.Sprintf("%s leaves %d rows unpublished in %s; a replicat that is added under the same name publishes them when it starts",
-			title(g.Group), rows, s.home.StageDir(g.Name)))
+			g.Title(), rows, s.home.StageDir(g.Name)))
 	}
 	return nil
 }

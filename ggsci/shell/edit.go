@@ -83,7 +83,7 @@ func (s *Shell) edit(ctx context.Context, path string) error {
 		}
 	}
 	if g, err := group.StatusOf(s.home, stem(path)); err == nil && g.Alive() {
-		s.out.line("%s reads its parameters when it starts: STOP and START it.", title(g.Group))
+		s.out.line("%s reads its parameters when it starts: STOP and START it.", g.Title())
 	}
 	return nil
 }

@@ -104,7 +104,7 @@ func readStatus(a *params.Args) action {
 		s.out.endLine()
 		return s.eachGroup(ctx, sel, func(g dirchk.Status) error {
 			s.describe(survey.Group{Status: g})
-			s.out.row(title(g.Group) + ": " + string(g.State))
+			s.out.row(g.Title() + ": " + string(g.State))
 			return nil
 		})
 	}

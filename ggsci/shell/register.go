@@ -24,7 +24,7 @@ func readRegister(a *params.Args) action {
 	name := readRegistration(a)
 	return loggedIn(func(ctx context.Context, s *Shell) error {
 		if g, err := s.home.Groups().Load(name); err == nil && g.Kind != dirchk.Extract {
-			return fmt.Errorf("%s reads a trail, so the database need keep nothing for it; register the extract that has TRANLOG", title(g))
+			return fmt.Errorf("%s reads a trail, so the database need keep nothing for it; register the extract that has TRANLOG", g.Title())
 		}
 		owner, err := s.owner(ctx, name)
 		if err != nil {

@@ -80,8 +80,6 @@ func (sel selection) noneFound() string { return fmt.Sprintf("No %s groups found
 
 func typeOf(g *dirchk.Group) params.GroupType { return params.GroupType(g.Kind.Program()) }
 
-func title(g *dirchk.Group) string { return g.Kind.Program() + " " + g.Name }
-
 // find returns the selected groups: extracts first, then by name. Only a wildcard may select none. If some
 // checkpoints cannot be read, it returns the other groups together with the error.
 func (s *Shell) find(sel selection) ([]dirchk.Status, error) {
@@ -107,7 +105,7 @@ func (s *Shell) load(sel selection) (*dirchk.Group, error) {
 	case errors.Is(err, dirchk.ErrNoGroup):
 		return nil, s.noSuchGroup(sel)
 	case err == nil && !sel.matches(g):
-		return nil, fmt.Errorf("%s %s does not exist; that is the name of %s", sel.Type, sel.Name, title(g))
+		return nil, fmt.Errorf("%s %s does not exist; that is the name of %s", sel.Type, sel.Name, g.Title())
 	}
 	return g, err
 }
@@ -164,7 +162,7 @@ func (s *Shell) findSome(sel selection) ([]dirchk.Status, error) {
 	return found, err
 }
 
-func notRunning(g *dirchk.Group) error { return fmt.Errorf("%s not currently running", title(g)) }
+func notRunning(g *dirchk.Group) error { return fmt.Errorf("%s not currently running", g.Title()) }
 
 // errSilent is wrapped by ask for a process that is there and does not answer, as a hung one.
 var errSilent = errors.New("(Timeout waiting for message)")
@@ -173,7 +171,7 @@ var errSilent = errors.New("(Timeout waiting for message)")
 func (s *Shell) ask(ctx context.Context, g *dirchk.Group, request control.Request) (control.Response, error) {
 	name, who := home.Manager, "MANAGER"
 	if g != nil {
-		name, who = g.Name, title(g)
+		name, who = g.Name, g.Title()
 	}
 	timed, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()

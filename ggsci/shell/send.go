@@ -64,7 +64,7 @@ func sending(sel selection, word string, run errand) action {
 
 // announce prints the line by which monitors tell whose answer follows.
 func (s *Shell) announce(word string, g *dirchk.Group) {
-	s.out.report(fmt.Sprintf("Sending %s request to %s ...", word, title(g)))
+	s.out.report(fmt.Sprintf("Sending %s request to %s ...", word, g.Title()))
 }
 
 // asking is a request that the status of the process answers.
@@ -89,7 +89,7 @@ func telling(command control.Command) func(*params.Args) errand {
 	return func(*params.Args) errand {
 		return func(ctx context.Context, s *Shell, g dirchk.Status) error {
 			if command == control.Rollover && g.Output.Trail == "" {
-				return fmt.Errorf("%s writes no trail; ROLLOVER is for an extract or a pump that does", title(g.Group))
+				return fmt.Errorf("%s writes no trail; ROLLOVER is for an extract or a pump that does", g.Title())
 			}
 			_, err := s.request(ctx, g.Group, control.Request{Command: command})
 			if err == nil {
@@ -107,7 +107,7 @@ func (s *Shell) request(ctx context.Context, g *dirchk.Group, request control.Re
 	}
 	response, err := control.Call(ctx, s.home.Socket(g.Name), request)
 	if errors.Is(err, control.ErrUnreachable) {
-		err = refusal(title(g) + " ended before it answered; repeat the command once it runs")
+		err = refusal(g.Title() + " ended before it answered; repeat the command once it runs")
 	}
 	return response, err
 }
@@ -165,7 +165,7 @@ func readShowTrans(a *params.Args) errand {
 	}
 	return func(_ context.Context, s *Shell, g dirchk.Status) error {
 		if g.Kind != dirchk.Extract {
-			return fmt.Errorf("%s reads a trail, which holds only committed transactions; SHOWTRANS is for the extract that has TRANLOG", title(g.Group))
+			return fmt.Errorf("%s reads a trail, which holds only committed transactions; SHOWTRANS is for the extract that has TRANLOG", g.Title())
 		}
 		s.out.outcome(g.Group, reply.Answered, "No transactions found.")
 		s.out.line("This source hands over only committed transactions. Ask the database itself for the open ones.")
@@ -188,7 +188,7 @@ func readReplayDiscards(a *params.Args) action {
 		s.out.data.Replays = append(s.out.data.Replays, reply.Replay{Group: g.Name, Applied: done.Applied, Left: done.Left})
 		s.out.line("Discards applied: %d. Left: %d.", done.Applied, done.Left)
 		if done.Left > 0 {
-			return fmt.Errorf("%s could not apply them all; mend the cause, restart it if a setting changed, and replay again. The first: %s", title(g.Group), done.Why)
+			return fmt.Errorf("%s could not apply them all; mend the cause, restart it if a setting changed, and replay again. The first: %s", g.Title(), done.Why)
 		}
 		return nil
 	})

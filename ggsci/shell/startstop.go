@@ -48,11 +48,11 @@ func readStart(a *params.Args) action {
 func grant(wish dirchk.StartOptions, g *dirchk.Group) error {
 	switch {
 	case wish.SetAside != "" && g.Kind != dirchk.Replicat:
-		return fmt.Errorf("%s was not started: only a replicat takes SKIPTRANSACTION and DISCARDRECORD", title(g))
+		return fmt.Errorf("%s was not started: only a replicat takes SKIPTRANSACTION and DISCARDRECORD", g.Title())
 	case wish.SetAside == dirchk.SetAsideRecord && g.Delivery.Failure == nil:
-		return fmt.Errorf("%s was not started: it has not abended on a record, so DISCARDRECORD has none to set aside; START it without", title(g))
+		return fmt.Errorf("%s was not started: it has not abended on a record, so DISCARDRECORD has none to set aside; START it without", g.Title())
 	case wish.CSN != "" && g.Task && g.Kind == dirchk.Extract:
-		return fmt.Errorf("%s was not started: SOURCEISTABLE reads tables as they are now, and takes no ATCSN or AFTERCSN", title(g))
+		return fmt.Errorf("%s was not started: SOURCEISTABLE reads tables as they are now, and takes no ATCSN or AFTERCSN", g.Title())
 	case wish.CSN != "":
 		g.Start.CSN, g.Start.After = wish.CSN, wish.After
 	}
@@ -63,7 +63,7 @@ func grant(wish dirchk.StartOptions, g *dirchk.Group) error {
 func (s *Shell) start(ctx context.Context, g dirchk.Status, wish dirchk.StartOptions) error {
 	hasOptions := wish != dirchk.StartOptions{}
 	if g.Alive() {
-		if s.out.outcome(g.Group, reply.AlreadyRunning, "%s is already running.", title(g.Group)); hasOptions {
+		if s.out.outcome(g.Group, reply.AlreadyRunning, "%s is already running.", g.Title()); hasOptions {
 			s.out.warn("The options were not applied; STOP it first")
 		}
 		return nil
@@ -85,9 +85,9 @@ func (s *Shell) start(ctx context.Context, g dirchk.Status, wish dirchk.StartOpt
 	}
 	warnings, err := s.manager().StartGroup(ctx, g.Name)
 	if err == nil {
-		s.out.outcome(g.Group, reply.Started, "%s starting", title(g.Group))
+		s.out.outcome(g.Group, reply.Started, "%s starting", g.Title())
 	}
-	return s.afterStart(title(g.Group), warnings, err)
+	return s.afterStart(g.Title(), warnings, err)
 }
 
 // checkAnswers goes before a request that may rightly take long, so that a hung process does not hang a script.
@@ -107,7 +107,7 @@ func readStop(a *params.Args) action {
 
 func (s *Shell) stop(ctx context.Context, g dirchk.Status) error {
 	if !g.Alive() {
-		s.out.outcome(g.Group, reply.AlreadyStopped, "%s is already stopped.", title(g.Group))
+		s.out.outcome(g.Group, reply.AlreadyStopped, "%s is already stopped.", g.Title())
 		return s.holdBackRestart(ctx, g)
 	}
 	s.announce("STOP", g.Group)
@@ -149,7 +149,7 @@ func readKill(a *params.Args) action {
 			if errors.Is(err, group.ErrNotRunning) {
 				return notRunning(g.Group)
 			} else if err == nil {
-				s.out.outcome(g.Group, reply.Killed, "Killed process (%d) for %s", pid, title(g.Group))
+				s.out.outcome(g.Group, reply.Killed, "Killed process (%d) for %s", pid, g.Title())
 			}
 			return err
 		})
@@ -168,7 +168,7 @@ func readReload(a *params.Args) action {
 func (s *Shell) reload(ctx context.Context, g dirchk.Status, tables params.Name) error {
 	switch {
 	case g.Kind != dirchk.Extract:
-		return refusal(title(g.Group) + " is a pump; send RELOAD to the extract that captures the table")
+		return refusal(g.Title() + " is a pump; send RELOAD to the extract that captures the table")
 	case !g.Alive():
 		return notRunning(g.Group)
 	}

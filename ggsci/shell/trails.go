@@ -63,7 +63,7 @@ func (s *Shell) checkNewOutput(g *dirchk.Group, output dirchk.Output) error {
 	kind := trailKind{output.Remote}
 	switch {
 	case g.Task:
-		return fmt.Errorf("%s is a task, which has no trail; write EXTFILE or RMTFILE in its parameter file", title(g))
+		return fmt.Errorf("%s is a task, which has no trail; write EXTFILE or RMTFILE in its parameter file", g.Title())
 	case g.Kind == dirchk.Extract && output.Remote:
 		return fmt.Errorf("RMTTRAIL for an extract that captures %s; give %s an EXTTRAIL, and add a pump with EXTTRAILSOURCE", params.NotBuilt, g.Name)
 	case g.Kind == dirchk.Pump && !output.Remote:
@@ -71,14 +71,14 @@ func (s *Shell) checkNewOutput(g *dirchk.Group, output dirchk.Output) error {
 	case g.Output.Trail == output.Trail:
 		return fmt.Errorf("%v %s already exists", kind, output.Trail)
 	case g.Output.Trail != "":
-		return fmt.Errorf("%s already writes %s, and a second trail %s; add a pump that reads the first", title(g), g.Output.Trail, params.NotBuilt)
+		return fmt.Errorf("%s already writes %s, and a second trail %s; add a pump that reads the first", g.Title(), g.Output.Trail, params.NotBuilt)
 	case output.Remote:
 		return nil // two pumps may write trails of one name in different homes
 	}
 	others, err := s.home.Groups().List()
 	for _, other := range others {
 		if other.Output.Trail == output.Trail && !other.Output.Remote {
-			return fmt.Errorf("%v %s already exists, and %s writes it; give %s a trail of its own", kind, output.Trail, title(other), g.Name)
+			return fmt.Errorf("%v %s already exists, and %s writes it; give %s a trail of its own", kind, output.Trail, other.Title(), g.Name)
 		}
 	}
 	return err
@@ -175,9 +175,9 @@ func deleteOutput(ctx context.Context, s *Shell, g *dirchk.Group) error {
 		return stopFirst(err)
 	}
 	s.out.record(reply.ATrail, output.Trail, reply.Deleted)
-	s.out.line("Deleted %v %s of %s. Its files stay.", trailKind{output.Remote}, output.Trail, title(g))
+	s.out.line("Deleted %v %s of %s. Its files stay.", trailKind{output.Remote}, output.Trail, g.Title())
 	if !output.Current.Trail.IsZero() {
-		s.out.warn(fmt.Sprintf("%s keeps its exact position in that trail; add the same trail again, or it may repeat rows in the next", title(g)))
+		s.out.warn(fmt.Sprintf("%s keeps its exact position in that trail; add the same trail again, or it may repeat rows in the next", g.Title()))
 	}
 	return nil
 }

@@ -42,17 +42,17 @@ func readWait(a *params.Args) action {
 		for _, g := range upstreamFirst(found) {
 			ended, err := s.await(timed, g.Group)
 			if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-				return fmt.Errorf("%s has not caught up within TIMEOUT %d; %s", title(g.Group), seconds, s.holdUp(ctx, g))
+				return fmt.Errorf("%s has not caught up within TIMEOUT %d; %s", g.Title(), seconds, s.holdUp(ctx, g))
 			} else if err != nil {
 				return err
 			}
 			switch {
 			case ended && g.Task:
-				s.out.outcome(g.Group, reply.Ended, "%s has finished.", title(g.Group))
+				s.out.outcome(g.Group, reply.Ended, "%s has finished.", g.Title())
 			case ended:
-				s.out.outcome(g.Group, reply.Ended, "%s has stopped by itself; VIEW REPORT %s says why.", title(g.Group), g.Name)
+				s.out.outcome(g.Group, reply.Ended, "%s has stopped by itself; VIEW REPORT %s says why.", g.Title(), g.Name)
 			default:
-				s.out.outcome(g.Group, reply.CaughtUp, "%s has caught up.", title(g.Group))
+				s.out.outcome(g.Group, reply.CaughtUp, "%s has caught up.", g.Title())
 			}
 		}
 		return nil
@@ -110,7 +110,7 @@ func (s *Shell) await(ctx context.Context, g *dirchk.Group) (ended bool, _ error
 			if err == nil {
 				return false, nil
 			} else if !errors.Is(err, control.ErrUnreachable) {
-				return false, fmt.Errorf("%s: %w", title(g), err)
+				return false, fmt.Errorf("%s: %w", g.Title(), err)
 			}
 			lastAlive = time.Now()
 		}

@@ -51,7 +51,7 @@ type Process struct {
 	attemptEnded chan struct{}
 }
 
-func (p *Process) title() string { return p.Group().Kind.Program() + " " + p.Name }
+func (p *Process) title() string { return new(p.Group()).Title() }
 
 // Group returns the checkpoint as last saved.
 func (p *Process) Group() dirchk.Group {
